@@ -1,0 +1,98 @@
+"""TensorFlow's core runtime, in Python: `import tensorbrook as tf`."""
+
+import typing as _typing
+
+from tensorbrook._src import namespace as _namespace
+from tensorbrook._src.autodiff.tape import (
+    GradientTape as GradientTape,
+    UnconnectedGradients as UnconnectedGradients,
+)
+from tensorbrook._src.core import dtypes as _dtypes
+from tensorbrook._src.core.conversion import (
+    constant as constant,
+    convert_to_tensor as convert_to_tensor,
+    is_tensor as is_tensor,
+    register_tensor_conversion_function as register_tensor_conversion_function,
+)
+from tensorbrook._src.core.dtypes import (
+    DType as DType,
+    as_dtype as as_dtype,
+    bfloat16 as bfloat16,
+    complex64 as complex64,
+    complex128 as complex128,
+    float16 as float16,
+    float32 as float32,
+    float64 as float64,
+    int8 as int8,
+    int16 as int16,
+    int32 as int32,
+    int64 as int64,
+    qint8 as qint8,
+    qint16 as qint16,
+    qint32 as qint32,
+    quint8 as quint8,
+    quint16 as quint16,
+    resource as resource,
+    string as string,
+    uint8 as uint8,
+    uint16 as uint16,
+    uint32 as uint32,
+    uint64 as uint64,
+    variant as variant,
+)
+from tensorbrook._src.core.graph import Graph as Graph, Operation as Operation
+from tensorbrook._src.core.indexed_slices import (
+    IndexedSlices as IndexedSlices,
+    IndexedSlicesSpec as IndexedSlicesSpec,
+)
+from tensorbrook._src.core.mode import (
+    executing_eagerly as executing_eagerly,
+    init_scope as init_scope,
+)
+from tensorbrook._src.core.shapes import TensorShape as TensorShape
+from tensorbrook._src.core.specs import (
+    TensorSpec as TensorSpec,
+    TypeSpec as TypeSpec,
+    type_spec_from_value as type_spec_from_value,
+)
+from tensorbrook._src.core.tensor import Tensor as Tensor
+from tensorbrook._src.ops import operators as _operators
+from tensorbrook._src.ops.arithmetic import (
+    add as add,
+    add_n as add_n,
+    multiply as multiply,
+    negative as negative,
+    realdiv as realdiv,
+    sqrt as sqrt,
+    square as square,
+    subtract as subtract,
+    truediv as truediv,
+)
+from tensorbrook._src.ops.casts import cast as cast
+from tensorbrook._src.ops.creation import (
+    fill as fill,
+    ones as ones,
+    ones_like as ones_like,
+    zeros as zeros,
+    zeros_like as zeros_like,
+)
+from tensorbrook._src.ops.reductions import reduce_sum as reduce_sum
+from tensorbrook._src.ops.shaping import reshape as reshape, shape as shape, squeeze as squeeze
+from tensorbrook._src.state.variable import Variable as Variable
+from tensorbrook._src.tracing.function import function as function
+
+if _typing.TYPE_CHECKING:
+    from tensorbrook import (
+        autodiff as autodiff,
+        dtypes as dtypes,
+        errors as errors,
+        math as math,
+        nest as nest,
+    )
+
+bool = _dtypes.bool_
+double = _dtypes.float64
+half = _dtypes.float16
+
+__getattr__, __dir__ = _namespace.lazy(__name__)
+_operators.install()

@@ -1,0 +1,1 @@
+"""Differentiation: the backward pass, the tape, and checkers for gradient rules."""

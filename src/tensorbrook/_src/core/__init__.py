@@ -1,0 +1,1 @@
+"""Dtypes, shapes, errors, tensors, ops, dispatch, graphs and the primitive IR."""

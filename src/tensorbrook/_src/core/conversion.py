@@ -1,0 +1,254 @@
+"""From Python and NumPy values to tensors, by TensorFlow's rules."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tensorbrook._src.core import dtypes, mode, shapes
+from tensorbrook._src.core.dtypes import OF_STORAGE, DType
+from tensorbrook._src.core.op import OPS
+from tensorbrook._src.core.shapes import TensorShape
+from tensorbrook._src.core.tensor import EagerTensor, Operators, Tensor, wrap
+
+_DEEPEST_NESTING = 64  # NumPy's limit on rank.
+_REMEMBERED_SCALARS = 4096
+_scalars: dict[tuple[Any, ...], np.ndarray] = {}
+_converters: list[tuple[int, Any, Callable[..., Any]]] = []
+
+# For each kind of Python value, the kinds of dtype that may be asked for.
+_ACCEPTED_KINDS = {
+    "bool": ("bool", "int", "uint", "float", "complex"),
+    "int": ("int", "uint", "float", "complex"),
+    "float": ("float", "complex"),
+    "complex": ("complex",),
+    "string": ("string",),
+}
+
+
+def is_tensor(x: Any) -> bool:
+    """Whether `x` is a tensor, a variable, or a composite such as a sparse tensor."""
+    return isinstance(x, Operators) or hasattr(type(x), "_type_spec") or _converts_itself(x)
+
+
+def _converts_itself(x: Any) -> bool:
+    return hasattr(type(x), "__tf_tensor__")
+
+
+def register_tensor_conversion_function(
+    base_type: Any, conversion_func: Callable[..., Any], priority: int = 100
+) -> None:
+    """Have `conversion_func(value, dtype, name, as_ref)` convert instances of `base_type`."""
+    if not callable(conversion_func):
+        raise TypeError(f"conversion_func must be callable, not {conversion_func!r}")
+    _converters.append((priority, base_type, conversion_func))
+    _converters.sort(key=lambda converter: converter[0])
+
+
+def convert_to_tensor(
+    value: Any, dtype: Any = None, dtype_hint: Any = None, name: str | None = None
+) -> Tensor:
+    """`value` as a tensor: of `dtype` or else an error, and of `dtype_hint` if that is possible."""
+    if dtype is None:
+        if type(value) is EagerTensor:
+            return value
+    elif type(dtype) is not DType:
+        dtype = dtypes.as_dtype(dtype)
+    if _converts_itself(value):
+        return value.__tf_tensor__(dtype, name)
+    for _, base_type, convert in _converters:
+        if isinstance(value, base_type):
+            converted = convert(value, dtype=dtype, name=name, as_ref=False)
+            if converted is not NotImplemented:
+                return converted.__tf_tensor__(dtype)
+    hint = dtype_hint and dtypes.as_dtype(dtype_hint)
+    if isinstance(value, (list, tuple)) and (first := _first_tensor(value)) is not None:
+        return _pack(value, dtype or dtypes.as_dtype(first.dtype), name)
+    return from_array(to_array(value, dtype, hint), name)
+
+
+def convert_alike(values: Iterable[Any], dtype_hint: Any = None) -> list[Tensor]:
+    """Operands that should share a dtype: that of the first tensor among them, or of the first."""
+    values = [convert_to_tensor(each) if _converts_itself(each) else each for each in values]
+    hint = next((each.dtype for each in values if isinstance(each, Tensor)), dtype_hint)
+    tensors = []
+    for each in values:
+        tensors.append(convert_to_tensor(each, None, hint))
+        hint = hint or tensors[0].dtype
+    return tensors
+
+
+def convert_to_indices(value: Any) -> Tensor:
+    """A shape, axis or index argument. Unlike other values, an empty one is int32."""
+    if type(value) is int or (type(value) in (tuple, list) and {*map(type, value)} <= {int}):
+        try:
+            return from_array(np.array(value, np.int32))
+        except OverflowError:
+            return from_array(np.array(value, np.int64))
+    tensor = convert_to_tensor(value)
+    if tensor.dims == (0,) and not is_tensor(value):
+        return from_array(np.zeros(0, np.int32))
+    return tensor
+
+
+def constant(value: Any, dtype: Any = None, shape: Any = None, name: str = "Const") -> Tensor:
+    """A tensor holding `value`, which is reshaped to `shape` or, if it is one number, fills it."""
+    dtype = dtype and dtypes.as_dtype(dtype)
+    if isinstance(value, Tensor):
+        if not isinstance(value, EagerTensor) or dtype not in (None, value.dtype):
+            raise TypeError(f"tf.constant cannot make a constant of dtype {dtype!r} from {value!r}")
+        if shape is None and mode.executing_eagerly():
+            return value
+    array = to_array(value, dtype)
+    if shape is not None:
+        dims = shapes.as_dims(shape) or ()
+        if array.size not in (1, shapes.element_count(dims)):
+            raise TypeError(
+                f"tf.constant: {array.size} values do not fit shape {shapes.show(dims)}"
+            )
+        array = np.full(dims, array.reshape(())) if array.size == 1 else array.reshape(dims)
+    return from_array(array, name)
+
+
+def from_array(array: np.ndarray, name: str | None = None) -> Tensor:
+    """A tensor that takes over `array`: an eager one, or a constant in the graph being traced."""
+    graph = mode.current().graph
+    return wrap(array) if graph is None else graph.constant(array, OF_STORAGE[array.dtype], name)
+
+
+def _first_tensor(values: Sequence[Any], depth: int = 0) -> Any:
+    if depth > _DEEPEST_NESTING:
+        raise ValueError(f"a tensor cannot be nested more than {_DEEPEST_NESTING} deep")
+    if {*map(type, values)} <= {int, float, bool, str, bytes}:
+        return None
+    for value in values:
+        if _converts_itself(value):
+            return value
+        if (
+            isinstance(value, (list, tuple))
+            and (found := _first_tensor(value, depth + 1)) is not None
+        ):
+            return found
+    return None
+
+
+def _pack(values: Sequence[Any], dtype: DType, name: str | None) -> Tensor:
+    items = [
+        convert_to_tensor(value) if _converts_itself(value) else convert_to_tensor(value, dtype)
+        for value in values
+    ]
+    items = [item if item.dtype is dtype else OPS["Cast"](item, DstT=dtype) for item in items]
+    return OPS["Pack"](*items, name=name or "packed")
+
+
+def scalar_array(value: Any, dtype: DType | None, hint: DType | None) -> np.ndarray:
+    """The array for a Python number. Programs use the same few again and again."""
+    # 0.0 and -0.0 are equal as keys, and so are 1 and 1.0.
+    key = (value or repr(value), type(value), dtype, hint)
+    array = _scalars.get(key)
+    if array is None:
+        if len(_scalars) >= _REMEMBERED_SCALARS:
+            _scalars.clear()
+        array = _scalars[key] = mode.kernel_context().run(_from_python, value, dtype, hint)
+    return array
+
+
+def to_array(value: Any, dtype: DType | None = None, hint: DType | None = None) -> np.ndarray:
+    """An array of a tensor dtype that shares no memory with `value`."""
+    if type(value) in (float, int):
+        return scalar_array(value, dtype, hint)
+    if isinstance(value, TensorShape):
+        if not value.is_fully_defined():
+            raise ValueError(f"the partly known shape {value} cannot become a tensor")
+        value, hint = value.as_list(), hint or (None if len(value) else dtypes.int32)
+    from_numpy = hasattr(value, "__array__") and not isinstance(value, (str, bytes))
+    return mode.kernel_context().run(
+        _from_numpy if from_numpy else _from_python, value, dtype, hint
+    )
+
+
+def _from_numpy(value: Any, dtype: DType | None, hint: DType | None) -> np.ndarray:
+    array = np.asarray(value)
+    if array.dtype.kind in "OSUT":
+        if not array.size:
+            return np.empty(array.shape, (dtype or dtypes.string).numpy)
+        return _from_python(array.tolist(), dtype, hint)
+    own = dtypes.as_dtype(array.dtype)
+    if dtype is None:
+        dtype = hint if hint is not None and _can_cast(own, hint) else own
+    if not _can_cast(own, dtype):
+        raise TypeError(f"an array of {own.name} cannot become a tensor of dtype {dtype.name}")
+    return array.astype(dtype.numpy, order="C")
+
+
+def _can_cast(source: DType, target: DType) -> bool:
+    return not target.numpy.hasobject and (target.is_complex or not source.is_complex)
+
+
+def _leaves(value: Any) -> list[Any]:
+    level = [value]
+    for _ in range(_DEEPEST_NESTING + 1):
+        if not level or not isinstance(level[0], (list, tuple, range)):
+            return level
+        level = [item for each in level if isinstance(each, Iterable) for item in each]
+    raise ValueError(f"a tensor cannot be nested more than {_DEEPEST_NESTING} deep")
+
+
+def _from_python(value: Any, dtype: DType | None, hint: DType | None) -> np.ndarray:
+    leaves = _leaves(value)
+    if leaves and _is_text(leaves[0]):
+        if dtype not in (None, dtypes.string):
+            raise TypeError(f"the string {leaves[0]!r} cannot become a tensor of dtype {dtype!r}")
+        return np.asarray(_encode(np.array(value, object)), object)
+    try:
+        array = np.array(value)
+    except ValueError:
+        raise ValueError("a sequence whose rows differ in length cannot become a tensor") from None
+    if array.dtype.kind in "OSUTMm":
+        plain = (int, float, complex, np.number, np.bool_)
+        odd = next((leaf for leaf in leaves if not isinstance(leaf, plain)), value)
+        raise ValueError(f"{odd!r:.80} of type {type(odd).__name__} cannot become a tensor here")
+    leaf_types = {*map(type, leaves)}
+    if leaf_types == {np.ndarray}:
+        return _from_numpy(array, dtype, hint)
+    kind = dtypes.as_dtype(array.dtype).kind.replace("uint", "int")
+    if dtype is None:
+        fits = hint is not None and (not array.size or hint.kind in _ACCEPTED_KINDS[kind])
+        dtype = hint if fits and hint else _default_dtype(array, leaf_types)
+    elif array.size and dtype.kind not in _ACCEPTED_KINDS[kind]:
+        raise TypeError(f"{value!r:.80} cannot become a tensor of dtype {dtype.name}")
+    return array.astype(dtype.numpy)
+
+
+def _default_dtype(array: np.ndarray, leaf_types: set[type]) -> DType:
+    own = dtypes.as_dtype(array.dtype)
+    if own.is_integer:
+        if array.max() >= 2**63:
+            raise ValueError(f"{array.max()} is too large for int64; ask for dtype uint64")
+        return dtypes.int32 if array.min() >= -(2**31) and array.max() < 2**31 else dtypes.int64
+    if own is dtypes.float64 and not leaf_types & {np.float64, np.ndarray}:
+        largest = np.abs(array[np.isfinite(array)]).max(initial=0)
+        if math.isinf(np.float32(largest)):
+            raise ValueError(f"{largest} is too large for float32; ask for dtype float64")
+        return dtypes.float32
+    return own
+
+
+def _is_text(leaf: Any) -> bool:
+    return isinstance(leaf, (str, bytes)) or (
+        isinstance(leaf, np.ndarray) and leaf.dtype.kind in "OSU"
+    )
+
+
+def _encode_one(text: Any) -> bytes:
+    if isinstance(text, str):
+        return text.encode()
+    if isinstance(text, bytes):
+        return bytes(text)
+    raise ValueError(f"{text!r:.80} cannot be an element of a string tensor")
+
+
+_encode = np.frompyfunc(_encode_one, 1, 1)

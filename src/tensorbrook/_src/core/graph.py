@@ -1,0 +1,286 @@
+"""Graphs: operations in program order, and the symbolic tensors between them."""
+
+from __future__ import annotations
+
+import contextvars
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, NoReturn
+
+import numpy as np
+
+from tensorbrook._src.core import errors, mode, shapes, static
+from tensorbrook._src.core.dtypes import DType
+from tensorbrook._src.core.op import Call, Op, no_gradient
+from tensorbrook._src.core.shapes import Dims
+from tensorbrook._src.core.tensor import EagerTensor, Tensor, as_storage
+
+# The prefix that `tf.name_scope` puts before the names of operations and variables.
+name_prefix = contextvars.ContextVar("tensorbrook.name_prefix", default="")
+_serial_numbers = itertools.count()
+
+
+def _unfed(**attrs: Any) -> NoReturn:
+    raise ValueError("a placeholder must be fed a value")
+
+
+PLACEHOLDER = Op(
+    "Placeholder(*, dtype: type, shape: shape = None) -> output: dtype",
+    kernel=_unfed,
+    shape=lambda dtype, shape: shape,
+    gradient=no_gradient,
+)
+CONST = Op(
+    "Const(*, value: tensor, dtype: type) -> output: dtype",
+    kernel=lambda value, dtype: value,
+    shape=lambda value, dtype: value.shape,
+    gradient=no_gradient,
+    static=lambda value, dtype: value,
+)
+
+
+class SymbolicTensor(Tensor):
+    """An output of an operation in a graph."""
+
+    __slots__ = ("contents", "dims", "known", "op", "value_index")
+
+    dims: Dims
+    contents: Any
+
+    def __init__(self, op: Operation, value_index: int, dtype: DType, dims: Dims) -> None:
+        self.op, self.value_index, self.dtype, self.dims = op, value_index, dtype, dims
+        self.known: Any = None  # See `static.py`.
+        self.contents = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.op.name}:{self.value_index}"
+
+    @property
+    def graph(self) -> Graph:
+        return self.op.graph
+
+    @property
+    def device(self) -> str:
+        return ""
+
+    def set_shape(self, shape: Any) -> None:
+        self.dims = shapes.merge(self.dims, shapes.as_dims(shape))
+
+    def consumers(self) -> list[Operation]:
+        return [op for op in self.graph.operations if any(each is self for each in op.inputs)]
+
+    def _has_no_value(self, action: str) -> str:
+        return f"{self!r} has no value while its function is traced, so it cannot be {action}"
+
+    def __bool__(self) -> NoReturn:
+        raise errors.OperatorNotAllowedInGraphError(self._has_no_value("used as a Python bool"))
+
+    def __iter__(self) -> Iterator[Tensor]:
+        if self.dims is None or self.dims[:1] == (None,):
+            raise errors.OperatorNotAllowedInGraphError(self._has_no_value("iterated over"))
+        return super().__iter__()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NoReturn:
+        raise NotImplementedError(self._has_no_value("converted to a NumPy array"))
+
+    @property
+    def numpy(self) -> NoReturn:  # type: ignore[override]
+        raise AttributeError(self._has_no_value("asked for its `numpy()`"))
+
+    def __copy__(self) -> SymbolicTensor:
+        return self
+
+    def __str__(self) -> str:
+        shape = "" if self.dims is None else f"shape={self.shape}, "
+        return f'Tensor("{self.name}", {shape}dtype={self.dtype.name})'
+
+    def __repr__(self) -> str:
+        return f"<tf.Tensor '{self.name}' shape={self.shape} dtype={self.dtype.name}>"
+
+
+class Operation(Call):
+    """A node of a graph."""
+
+    __slots__ = ("__weakref__", "graph", "line", "name", "order")
+
+    inputs: Sequence[SymbolicTensor]
+    outputs: list[SymbolicTensor]
+
+    def __init__(
+        self, graph: Graph, op: Op, inputs: list[SymbolicTensor], attrs: dict[str, Any], name: str
+    ) -> None:
+        super().__init__(op, inputs, attrs, [])
+        self.graph, self.name, self.line = graph, name, errors.user_line()
+        self.order = next(_serial_numbers)
+
+    @property
+    def stateful(self) -> bool:
+        return self.definition.is_stateful(self.attrs)
+
+    @property
+    def has_bodies(self) -> bool:
+        """Whether it runs other graphs, as a call, a branch or a loop does."""
+        return any("func" in kind for kind in self.definition.signature.attr_kinds.values())
+
+    def infer_outputs(self) -> None:
+        """Create the outputs that the attrs call for and that do not exist yet."""
+        op, inputs, attrs = self.definition, self.inputs, self.attrs
+        try:
+            types = op.signature.output_types(op.signature.bind([x.dtype for x in inputs], attrs))
+            all_dims = op.to_list(op.shape(*inputs, **attrs))
+        except (TypeError, ValueError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(op.describe(error, inputs, self.line)) from None
+        start = len(self.outputs)
+        self.outputs += [
+            SymbolicTensor(self, index, dtype, dims)
+            for index, (dtype, dims) in enumerate(zip(types, all_dims, strict=True))
+            if index >= start
+        ]
+        if op.contents is not None:
+            for output, contents in zip(self.outputs, op.to_list(op.contents(*inputs, **attrs))):
+                output.contents = contents
+        for output, known in zip(self.outputs, self._known_values()):
+            output.known = static.settle(known, output.dtype)
+
+    def _known_values(self) -> list[Any]:
+        op, arrays = self.definition, [static.value(tensor) for tensor in self.inputs]
+        try:
+            if arrays and all(array is not None for array in arrays) and self._is_cheap_and_pure():
+                results = mode.kernel_context().run(op.kernel, *arrays, **self.attrs)
+                return [as_storage(result) for result in op.to_list(results)]
+            return op.to_list(op.static(*self.inputs, **self.attrs)) if op.static else []
+        except (ValueError, IndexError, ArithmeticError, errors.OpError):
+            return []  # The operation will fail if it is ever run, which is when to say so.
+
+    def _is_cheap_and_pure(self) -> bool:
+        for tensor in (*self.inputs, *self.outputs):
+            count = shapes.element_count(tensor.dims)
+            if count is None or count > static.LARGEST_FOLDED or tensor.dtype.kind == "opaque":
+                return False
+        return not self.has_bodies and not self.stateful
+
+    def values(self) -> tuple[SymbolicTensor, ...]:
+        return tuple(self.outputs)
+
+    def __repr__(self) -> str:
+        return f"<tf.Operation '{self.name}' type={self.type}>"
+
+
+class Graph:
+    """Operations in the order in which they were called, which is an order to run them in.
+
+    As a function, a graph takes `inputs` and then one value for each of its `captures`, runs its
+    stateful operations and whatever they and `outputs` need, and returns `outputs`.
+    """
+
+    def __init__(self, name: str = "graph") -> None:
+        self.name = name
+        self.operations: list[Operation] = []
+        self.inputs: list[SymbolicTensor] = []
+        self.outputs: list[SymbolicTensor] = []
+        # Tensors from outside, eager or of an enclosing graph, each with its placeholder here.
+        self.captures: list[tuple[Tensor, SymbolicTensor]] = []
+        self.outer_graph = mode.current().graph
+        self._placeholder_of: dict[int, SymbolicTensor] = {}
+        self._name_counts: dict[str, int] = {}
+
+    @property
+    def parameters(self) -> list[SymbolicTensor]:
+        return [*self.inputs, *(placeholder for _, placeholder in self.captures)]
+
+    @property
+    def captured(self) -> list[Tensor]:
+        return [external for external, _ in self.captures]
+
+    def as_default(self) -> AbstractContextManager[Graph]:
+        """Add the ops that are called in this scope to this graph, out of sight of outer tapes."""
+        return _building(self)
+
+    def add(
+        self, op: Op, inputs: Iterable[Tensor], attrs: dict[str, Any], name: str | None = None
+    ) -> Operation:
+        own_inputs = [self.capture(tensor) for tensor in inputs]
+        operation = Operation(self, op, own_inputs, attrs, self.unique_name(name or op.name))
+        operation.infer_outputs()
+        self.operations.append(operation)
+        return operation
+
+    def placeholder(
+        self, dtype: DType, dims: Dims, name: str | None = None, contents: Any = None
+    ) -> SymbolicTensor:
+        placeholder = self.add(PLACEHOLDER, (), {"dtype": dtype, "shape": dims}, name).outputs[0]
+        placeholder.contents = contents
+        return placeholder
+
+    def constant(self, array: np.ndarray, dtype: DType, name: str | None = None) -> SymbolicTensor:
+        return self.add(CONST, (), {"value": array, "dtype": dtype}, name).outputs[0]
+
+    def capture(self, tensor: Tensor) -> SymbolicTensor:
+        """This graph's stand-in for a tensor, which is the tensor itself if it was made here."""
+        if isinstance(tensor, SymbolicTensor) and tensor.op.graph is self:
+            return tensor
+        placeholder = self._placeholder_of.get(id(tensor))
+        if placeholder is None:
+            self.check_reachable(tensor)
+            opaque = tensor.dtype.kind == "opaque"
+            placeholder = self.placeholder(
+                tensor.dtype, tensor.dims, "captured", tensor.contents if opaque else None
+            )
+            if not opaque:
+                eager = isinstance(tensor, EagerTensor)
+                placeholder.known = static.value(tensor) if eager else tensor.known  # type: ignore[attr-defined]
+            self._placeholder_of[id(tensor)] = placeholder
+            self.captures.append((tensor, placeholder))
+        return placeholder
+
+    def check_reachable(self, tensor: Tensor) -> None:
+        if not isinstance(tensor, SymbolicTensor):
+            return
+        graph = self.outer_graph
+        while graph is not None and graph is not tensor.graph:
+            graph = graph.outer_graph
+        if graph is None:
+            raise errors.InaccessibleTensorError(
+                f"{tensor!r} was made in '{tensor.graph.name}' (at {tensor.op.line}) and is out of "
+                f"scope in '{self.name}'. Return it from the function or branch that made it"
+            )
+
+    def unique_name(self, name: str) -> str:
+        base = name = name_prefix.get() + name
+        while name in self._name_counts:
+            self._name_counts[base] += 1
+            name = f"{base}_{self._name_counts[base]}"
+        self._name_counts[name] = 0
+        return name
+
+    def get_operations(self) -> list[Operation]:
+        return list(self.operations)
+
+    @property
+    def stateful(self) -> bool:
+        return any(operation.stateful for operation in self.operations)
+
+    def live_operations(self) -> list[Operation]:
+        """What a call has to run, in order."""
+        needed = {tensor.op for tensor in self.outputs}
+        for operation in reversed(self.operations):
+            if operation in needed or operation.stateful:
+                needed.add(operation)
+                needed.update(tensor.op for tensor in operation.inputs)
+        return [op for op in self.operations if op in needed and op.definition is not PLACEHOLDER]
+
+    def __repr__(self) -> str:
+        return f"<Graph '{self.name}' of {len(self.operations)} operations>"
+
+
+@contextmanager
+def _building(graph: Graph) -> Iterator[Graph]:
+    token = name_prefix.set("")
+    try:
+        with mode.using(mode.Mode(graph, outer=mode.current())):
+            yield graph
+    finally:
+        name_prefix.reset(token)

@@ -1,0 +1,93 @@
+"""What an eager tensor may hold in place of an ndarray."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from tensorbrook._src.core import dtypes, errors
+from tensorbrook._src.core.shapes import Dims
+
+if TYPE_CHECKING:
+    from tensorbrook._src.core.op import Op
+    from tensorbrook._src.core.tensor import Tensor
+
+DEFAULT_DEVICE = "/job:localhost/replica:0/task:0/device:CPU:0"
+
+
+class Resource:
+    """Mutable state that a `resource` tensor refers to. Kernels receive the object itself."""
+
+    __slots__ = ()
+    dtype: ClassVar[dtypes.DType] = dtypes.resource
+    shape: ClassVar[tuple[()]] = ()
+
+
+class Variant:
+    """An immutable value that a `variant` tensor holds. Kernels receive the object itself."""
+
+    __slots__ = ()
+    dtype: ClassVar[dtypes.DType] = dtypes.variant
+    shape: ClassVar[tuple[()]] = ()
+
+    def zeros_like(self) -> Variant:
+        """The gradient that stands for no contribution to this value."""
+        raise TypeError(f"a {type(self).__name__} has no zero")
+
+    def add(self, other: Any) -> Variant:
+        """The sum of two gradients."""
+        raise TypeError(f"values of {type(self).__name__} cannot be added")
+
+
+class VariableStorage(Resource):
+    """A variable's current array.
+
+    Kernels never write into `array`: they replace it, so tensors read earlier keep their values.
+    Compiled code writes in place, but only after it has seen that nothing else holds the array.
+    """
+
+    __slots__ = (
+        "__weakref__",
+        "array",
+        "dims",
+        "element_dtype",
+        "lock",
+        "name",
+        "owner",
+        "trainable",
+    )
+
+    def __init__(self, dtype: dtypes.DType, dims: Dims, name: str, trainable: bool = False) -> None:
+        self.element_dtype, self.dims, self.name, self.trainable = dtype, dims, name, trainable
+        self.array: Any = None
+        self.lock = threading.Lock()  # Held from the read to the write of an update.
+        self.owner: Callable[[], Any] = lambda: None  # A weak reference to the Variable.
+
+    def read(self) -> np.ndarray:
+        if self.array is None:
+            raise errors.FailedPreconditionError.of(f"variable {self.name} is not initialized")
+        return self.array
+
+
+class Handle:
+    """Storage that is elsewhere or not ready: pending, remote, or on another device.
+
+    An op with a handle among its inputs goes to that handle's `execute`.
+    """
+
+    dtype: dtypes.DType
+    device: str = DEFAULT_DEVICE
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.resolve().shape
+
+    def resolve(self) -> Any:
+        """Wait for the value and bring it to this process's memory."""
+        raise NotImplementedError
+
+    def execute(self, op: Op, inputs: Sequence[Tensor], attrs: dict[str, Any]) -> list[Tensor]:
+        return op.run_on_host(inputs, attrs)

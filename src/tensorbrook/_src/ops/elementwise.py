@@ -1,0 +1,202 @@
+"""Factories for ops that apply one scalar function to every element."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+
+from tensorbrook._src.core import dtypes, ir, mode, shapes
+from tensorbrook._src.core.conversion import (
+    convert_alike,
+    convert_to_indices,
+    convert_to_tensor,
+    scalar_array,
+)
+from tensorbrook._src.core.dtypes import OF_STORAGE, DType
+from tensorbrook._src.core.mode import EAGER, kernel_context
+from tensorbrook._src.core.op import OPS, Call, Op, Rule, no_gradient
+from tensorbrook._src.core.tensor import EagerTensor, Tensor, as_storage
+
+_current_mode, _ndarray = mode.current, np.ndarray
+
+
+class Unary(Protocol):
+    op: Op
+
+    def __call__(self, x: Any, name: str | None = None) -> Tensor: ...
+
+
+class Binary(Protocol):
+    op: Op
+
+    def __call__(self, x: Any, y: Any, name: str | None = None) -> Tensor: ...
+
+
+def in_float32(kernel: Rule) -> Rule:
+    """Make a kernel of several steps compute the 16-bit floats in float32, and round once."""
+
+    def widened(*arrays: Any, **attrs: Any) -> Any:
+        dtype = arrays[0].dtype
+        if dtype.itemsize != 2 or dtype.kind in "iu":
+            return kernel(*arrays, **attrs)
+        wide = [each.astype(np.float32) if each.dtype == dtype else each for each in arrays]
+        return np.asarray(kernel(*wide, **attrs)).astype(dtype)
+
+    return widened
+
+
+def _lowering(lower: str | Rule | None) -> Rule | None:
+    if lower is None or isinstance(lower, str):
+        return lower and partial(ir.apply, lower)  # type: ignore[return-value]
+
+    def widened(*args: ir.Value) -> ir.Value:
+        result = lower(*map(ir.widen, args))
+        return ir.cast(result, args[0].dtype) if result.dtype.is_floating else result
+
+    return widened
+
+
+def _publish(function: Any, op: Op, doc: str) -> Any:
+    function.op, function.__doc__ = op, doc
+    function.__name__ = function.__qualname__ = op.name
+    return function
+
+
+def unary(
+    name: str,
+    doc: str,
+    kernel: Rule,
+    types: frozenset[DType],
+    gradient: Callable[[Tensor, Tensor, Tensor], Any] | None = None,
+    lower: str | Rule | None = None,
+    signature: str = "(x: T) -> y: T",
+) -> Unary:
+    """Define an op and return its public function.
+
+    `gradient` takes (the output's gradient, the input, the output); None means it has none.
+    `lower` is the name of a scalar function of the IR, or a function of IR values.
+    """
+    op = Op(
+        name + signature,
+        kernel=kernel,
+        shape=lambda x: x.dims,
+        gradient=no_gradient
+        if gradient is None
+        else lambda call, g: [gradient(g, call.inputs[0], call.outputs[0])],
+        lower=_lowering(lower),
+        types=types,
+        self_checking=True,
+    )
+
+    def function(x: Any, name: str | None = None) -> Tensor:
+        return op(x if type(x) is EagerTensor else convert_to_tensor(x), name=name)
+
+    return _publish(function, op, doc)
+
+
+def binary(
+    name: str,
+    doc: str,
+    kernel: Rule,
+    types: frozenset[DType],
+    gradient: tuple[Rule | None, Rule | None] | None = None,
+    lower: str | Rule | None = None,
+    signature: str = "(x: T, y: T) -> z: T",
+) -> Binary:
+    """As `unary`, with broadcasting. Each of the two gradients takes (g, x, y, z)."""
+
+    def backward(call: Call, g: Tensor) -> list[Tensor | None]:
+        x, y = call.inputs
+        return [
+            unbroadcast(rule(g, x, y, call.outputs[0]), own, other) if rule and needed else None
+            for rule, needed, own, other in zip(
+                gradient or (None, None), call.needed, (x, y), (y, x)
+            )
+        ]
+
+    op = Op(
+        name + signature,
+        kernel=kernel,
+        shape=lambda x, y: shapes.broadcast(x.dims, y.dims),
+        gradient=backward if gradient else no_gradient,
+        lower=_lowering(lower),
+        types=types,
+        self_checking=True,
+    )
+    return _publish(_binary_function(op, types), op, doc)
+
+
+def _binary_function(op: Op, types: frozenset[DType]) -> Callable[..., Tensor]:
+    """The hottest path there is: dispatch's eager case, written out for two operands."""
+    kernel = op.kernel
+
+    def function(x: Any, y: Any, name: str | None = None) -> Tensor:
+        if type(x) is EagerTensor:
+            dtype, a = x.dtype, x.storage
+            if type(y) is EagerTensor:
+                b = y.storage if y.dtype is dtype else None
+            else:
+                b = (
+                    scalar_array(y, None, dtype)
+                    if type(y) is float and dtype.kind == "float"
+                    else None
+                )
+        elif type(x) is float and type(y) is EagerTensor and y.dtype.kind == "float":
+            dtype, a, b = y.dtype, scalar_array(x, None, y.dtype), y.storage
+        else:
+            b = None
+        if b is None:
+            x, y = convert_alike((x, y))
+        elif _current_mode() is EAGER and dtype in types:
+            try:
+                array = kernel_context().run(kernel, a, b)
+            except Exception:
+                pass  # Dispatch will fail in the same way, and word the error.
+            else:
+                result = EagerTensor()
+                result.storage = array = array if type(array) is _ndarray else as_storage(array)
+                result.dtype = OF_STORAGE[array.dtype]
+                return result
+        if type(x) is not type(y):
+            x, y = convert_alike((x, y))
+        return op(x, y, name=name)
+
+    return function
+
+
+def unbroadcast(g: Tensor, own: Tensor, other: Tensor) -> Tensor:
+    """Sum the gradient of an op's output over the axes along which it broadcast `own` to `other`."""
+    dims, other_dims = own.dims, other.dims
+    if dims is not None and other_dims is not None:
+        added = len(other_dims) - len(dims)
+        pairs = list(zip(((1,) * added + dims)[::-1], other_dims[::-1]))
+        if all(mine is not None or theirs == 1 for mine, theirs in pairs):
+            rank = max(len(dims), len(other_dims))
+            axes = [rank - 1 - back for back, pair in enumerate(pairs) if pair[0] == 1 != pair[1]]
+            if not axes and added <= 0:
+                return g
+            if all(axis < added for axis in axes):
+                return OPS["Sum"](g, convert_to_indices(list(range(added))))
+            g = OPS["Sum"](g, convert_to_indices(axes), keep_dims=True)
+            return g if added <= 0 else OPS["Squeeze"](g, squeeze_dims=list(range(added)))
+    shape = OPS["Shape"](own)
+    axes = OPS["BroadcastGradientArgs"](shape, OPS["Shape"](other))[0]
+    return OPS["Reshape"](OPS["Sum"](g, axes), shape)
+
+
+def _broadcast_axes(first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
+    both = np.broadcast_shapes(tuple(first), tuple(second))
+    padded = ([1] * (len(both) - len(each)) + each.tolist() for each in (first, second))
+    return [np.flatnonzero(np.not_equal(each, both)).astype(first.dtype) for each in padded]
+
+
+Op(
+    "BroadcastGradientArgs(s0: T, s1: T) -> r0: T, r1: T",
+    kernel=_broadcast_axes,
+    shape=lambda first, second: [(None,), (None,)],
+    gradient=no_gradient,
+    types=dtypes.INDICES,
+)

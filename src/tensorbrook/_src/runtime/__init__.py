@@ -1,0 +1,1 @@
+"""Running graphs: the interpreter, and the promotion of hot graphs to native code."""

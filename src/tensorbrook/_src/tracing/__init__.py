@@ -1,0 +1,1 @@
+"""From Python to graphs: tf.function, control flow, AutoGraph and batching."""

@@ -1,0 +1,25 @@
+import os
+
+import pytest
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_compile_cache(tmp_path_factory):
+    os.environ["TENSORBROOK_CACHE_DIR"] = str(tmp_path_factory.mktemp("compile-cache"))
+
+
+@pytest.fixture(scope="session")
+def oracle():
+    """Real TensorFlow."""
+    import tensorflow
+
+    return tensorflow
+
+
+@pytest.fixture(params=["tensorbrook", "tensorflow"])
+def tf(request):
+    """Each runtime in turn, so that a test's expectations are checked against TensorFlow too."""
+    return __import__(request.param)

@@ -1,0 +1,1 @@
+"""One record for each op. `test_records.py` runs every generic test on each."""
