@@ -76,6 +76,7 @@ from tensorbrook._src.ops.creation import (
     zeros as zeros,
     zeros_like as zeros_like,
 )
+from tensorbrook._src.ops.matmul import matmul as matmul
 from tensorbrook._src.ops.reductions import reduce_sum as reduce_sum
 from tensorbrook._src.ops.shaping import reshape as reshape, shape as shape, squeeze as squeeze
 from tensorbrook._src.state.variable import Variable as Variable
@@ -86,6 +87,7 @@ if _typing.TYPE_CHECKING:
         autodiff as autodiff,
         dtypes as dtypes,
         errors as errors,
+        linalg as linalg,
         math as math,
         nest as nest,
     )

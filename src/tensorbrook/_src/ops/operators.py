@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tensorbrook._src.core.tensor import Operators, Tensor
-from tensorbrook._src.ops import arithmetic
+from tensorbrook._src.ops import arithmetic, matmul
 
 
 def _reflected(function: Callable[[Any, Any], Tensor]) -> Callable[[Any, Any], Tensor]:
@@ -18,6 +18,7 @@ _ARITHMETIC: dict[str, Any] = {
     "sub": arithmetic.subtract,
     "mul": arithmetic.multiply,
     "truediv": arithmetic.truediv,
+    "matmul": matmul.matmul_operator,
 }
 _OTHERS: dict[str, Any] = {
     "neg": arithmetic.negative,
