@@ -148,7 +148,9 @@ def _batch_gradient(call: Call, g: Tensor) -> list[Tensor | None]:
     return [for_x, for_y]
 
 
-_BATCH_ATTRS = "adj_x: bool = False, adj_y: bool = False, grad_x: bool = False, grad_y: bool = False"
+_BATCH_ATTRS = (
+    "adj_x: bool = False, adj_y: bool = False, grad_x: bool = False, grad_y: bool = False"
+)
 BATCH_MATMUL = Op(
     f"BatchMatMulV2(x: T, y: T, *, {_BATCH_ATTRS}) -> output: T",
     kernel=_batch_kernel,
@@ -226,5 +228,3 @@ def matvec(
     column = shaping.expand_dims(b, -1)
     product = matmul(a, column, transpose_a, False, adjoint_a, False, a_is_sparse, b_is_sparse)
     return shaping.squeeze(product, -1, name)
-
-
