@@ -7,13 +7,14 @@ from tensorbrook._src.autodiff.tape import (
     GradientTape as GradientTape,
     UnconnectedGradients as UnconnectedGradients,
 )
-from tensorbrook._src.core import dtypes as _dtypes
+from tensorbrook._src.core import build as _build, dtypes as _dtypes
 from tensorbrook._src.core.conversion import (
     constant as constant,
     convert_to_tensor as convert_to_tensor,
     is_tensor as is_tensor,
     register_tensor_conversion_function as register_tensor_conversion_function,
 )
+from tensorbrook._src.core.devices import DeviceSpec as DeviceSpec, device as device
 from tensorbrook._src.core.dtypes import (
     DType as DType,
     as_dtype as as_dtype,
@@ -45,6 +46,7 @@ from tensorbrook._src.core.indexed_slices import (
     IndexedSlices as IndexedSlices,
     IndexedSlicesSpec as IndexedSlicesSpec,
 )
+from tensorbrook._src.core.log import get_logger as get_logger
 from tensorbrook._src.core.mode import (
     executing_eagerly as executing_eagerly,
     init_scope as init_scope,
@@ -56,7 +58,7 @@ from tensorbrook._src.core.specs import (
     type_spec_from_value as type_spec_from_value,
 )
 from tensorbrook._src.core.tensor import Tensor as Tensor
-from tensorbrook._src.ops import operators as _operators
+from tensorbrook._src.ops import operators as _operators, scopes as _scopes
 from tensorbrook._src.ops.arithmetic import (
     add as add,
     add_n as add_n,
@@ -78,6 +80,13 @@ from tensorbrook._src.ops.creation import (
 )
 from tensorbrook._src.ops.matmul import matmul as matmul
 from tensorbrook._src.ops.reductions import reduce_sum as reduce_sum
+from tensorbrook._src.ops.scopes import (
+    control_dependencies as control_dependencies,
+    get_current_name_scope as get_current_name_scope,
+    group as group,
+    name_scope as name_scope,
+    no_op as no_op,
+)
 from tensorbrook._src.ops.shaping import reshape as reshape, shape as shape, squeeze as squeeze
 from tensorbrook._src.state.variable import Variable as Variable
 from tensorbrook._src.tracing.function import function as function
@@ -85,16 +94,26 @@ from tensorbrook._src.tracing.function import function as function
 if _typing.TYPE_CHECKING:
     from tensorbrook import (
         autodiff as autodiff,
+        compat as compat,
+        config as config,
         dtypes as dtypes,
         errors as errors,
         linalg as linalg,
         math as math,
         nest as nest,
+        sysconfig as sysconfig,
+        test as test,
+        version as version,
     )
 
+__compiler_version__ = _build.COMPILER_VERSION
+__git_version__ = _build.GIT_VERSION
+__version__ = _build.VERSION
 bool = _dtypes.bool_
 double = _dtypes.float64
 half = _dtypes.float16
+tensorbrook_version = _build.TENSORBROOK_VERSION
+tuple = _scopes.tuple_
 
 __getattr__, __dir__ = _namespace.lazy(__name__)
 _operators.install()

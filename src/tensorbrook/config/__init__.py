@@ -1,0 +1,27 @@
+"""tf.config."""
+
+import typing as _typing
+
+from tensorbrook._src import namespace as _namespace
+from tensorbrook._src.core.config import (
+    get_soft_device_placement as get_soft_device_placement,
+    get_visible_devices as get_visible_devices,
+    list_logical_devices as list_logical_devices,
+    list_physical_devices as list_physical_devices,
+    set_soft_device_placement as set_soft_device_placement,
+    set_visible_devices as set_visible_devices,
+)
+from tensorbrook._src.core.devices import (
+    LogicalDevice as LogicalDevice,
+    PhysicalDevice as PhysicalDevice,
+)
+
+if _typing.TYPE_CHECKING:
+    from tensorbrook.config import (
+        experimental as experimental,
+        optimizer as optimizer,
+        threading as threading,
+    )
+
+
+__getattr__, __dir__ = _namespace.lazy(__name__)

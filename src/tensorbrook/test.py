@@ -1,0 +1,15 @@
+"""tf.test."""
+
+from tensorbrook._src import namespace as _namespace
+from tensorbrook._src.core.build import (
+    is_built_with_cuda as is_built_with_cuda,
+    is_built_with_gpu_support as is_built_with_gpu_support,
+    is_built_with_rocm as is_built_with_rocm,
+    is_built_with_xla as is_built_with_xla,
+)
+from tensorbrook._src.core.config import (
+    gpu_device_name as gpu_device_name,
+    is_gpu_available as is_gpu_available,
+)
+
+__getattr__, __dir__ = _namespace.lazy(__name__)
