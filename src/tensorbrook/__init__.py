@@ -58,19 +58,43 @@ from tensorbrook._src.core.specs import (
     type_spec_from_value as type_spec_from_value,
 )
 from tensorbrook._src.core.tensor import Tensor as Tensor
-from tensorbrook._src.ops import operators as _operators, scopes as _scopes
+from tensorbrook._src.ops import (
+    arithmetic as _arithmetic,
+    casts as _casts,
+    operators as _operators,
+    scopes as _scopes,
+)
 from tensorbrook._src.ops.arithmetic import (
     add as add,
     add_n as add_n,
+    divide as divide,
+    floor as floor,
+    maximum as maximum,
+    minimum as minimum,
     multiply as multiply,
     negative as negative,
     realdiv as realdiv,
+    scalar_mul as scalar_mul,
+    sign as sign,
     sqrt as sqrt,
     square as square,
     subtract as subtract,
     truediv as truediv,
+    truncatediv as truncatediv,
+    truncatemod as truncatemod,
 )
 from tensorbrook._src.ops.casts import cast as cast
+from tensorbrook._src.ops.comparisons import (
+    equal as equal,
+    greater as greater,
+    greater_equal as greater_equal,
+    less as less,
+    less_equal as less_equal,
+    logical_and as logical_and,
+    logical_not as logical_not,
+    logical_or as logical_or,
+    not_equal as not_equal,
+)
 from tensorbrook._src.ops.creation import (
     fill as fill,
     ones as ones,
@@ -79,7 +103,17 @@ from tensorbrook._src.ops.creation import (
     zeros_like as zeros_like,
 )
 from tensorbrook._src.ops.matmul import matmul as matmul
-from tensorbrook._src.ops.reductions import reduce_sum as reduce_sum
+from tensorbrook._src.ops.reductions import (
+    argmax as argmax,
+    argmin as argmin,
+    reduce_all as reduce_all,
+    reduce_any as reduce_any,
+    reduce_max as reduce_max,
+    reduce_mean as reduce_mean,
+    reduce_min as reduce_min,
+    reduce_prod as reduce_prod,
+    reduce_sum as reduce_sum,
+)
 from tensorbrook._src.ops.scopes import (
     control_dependencies as control_dependencies,
     get_current_name_scope as get_current_name_scope,
@@ -88,12 +122,30 @@ from tensorbrook._src.ops.scopes import (
     no_op as no_op,
 )
 from tensorbrook._src.ops.shaping import reshape as reshape, shape as shape, squeeze as squeeze
+from tensorbrook._src.ops.transcendental import (
+    acos as acos,
+    acosh as acosh,
+    asin as asin,
+    asinh as asinh,
+    atan as atan,
+    atan2 as atan2,
+    atanh as atanh,
+    cos as cos,
+    cosh as cosh,
+    exp as exp,
+    sigmoid as sigmoid,
+    sin as sin,
+    sinh as sinh,
+    tan as tan,
+    tanh as tanh,
+)
 from tensorbrook._src.state.variable import Variable as Variable
 from tensorbrook._src.tracing.function import function as function
 
 if _typing.TYPE_CHECKING:
     from tensorbrook import (
         autodiff as autodiff,
+        bitwise as bitwise,
         compat as compat,
         config as config,
         dtypes as dtypes,
@@ -101,6 +153,7 @@ if _typing.TYPE_CHECKING:
         linalg as linalg,
         math as math,
         nest as nest,
+        nn as nn,
         sysconfig as sysconfig,
         test as test,
         version as version,
@@ -109,9 +162,13 @@ if _typing.TYPE_CHECKING:
 __compiler_version__ = _build.COMPILER_VERSION
 __git_version__ = _build.GIT_VERSION
 __version__ = _build.VERSION
+abs = _arithmetic.abs_
 bool = _dtypes.bool_
+complex = _casts.complex_
 double = _dtypes.float64
 half = _dtypes.float16
+pow = _arithmetic.pow_
+round = _arithmetic.round_
 tensorbrook_version = _build.TENSORBROOK_VERSION
 tuple = _scopes.tuple_
 

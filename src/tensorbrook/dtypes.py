@@ -28,9 +28,11 @@ from tensorbrook._src.core.dtypes import (
     uint64 as uint64,
     variant as variant,
 )
+from tensorbrook._src.ops import casts as _casts
 from tensorbrook._src.ops.casts import cast as cast
 
 bool = _dtypes.bool_
+complex = _casts.complex_
 double = _dtypes.float64
 half = _dtypes.float16
 

@@ -1,17 +1,88 @@
 """tf.math."""
 
 from tensorbrook._src import namespace as _namespace
+from tensorbrook._src.ops import arithmetic as _arithmetic
 from tensorbrook._src.ops.arithmetic import (
+    accumulate_n as accumulate_n,
     add as add,
     add_n as add_n,
+    ceil as ceil,
+    divide as divide,
+    divide_no_nan as divide_no_nan,
+    floor as floor,
+    floordiv as floordiv,
+    floormod as floormod,
+    maximum as maximum,
+    minimum as minimum,
     multiply as multiply,
+    multiply_no_nan as multiply_no_nan,
     negative as negative,
+    reciprocal as reciprocal,
+    reciprocal_no_nan as reciprocal_no_nan,
+    rint as rint,
+    rsqrt as rsqrt,
+    scalar_mul as scalar_mul,
+    sign as sign,
     sqrt as sqrt,
     square as square,
+    squared_difference as squared_difference,
     subtract as subtract,
     truediv as truediv,
 )
-from tensorbrook._src.ops.casts import conj as conj
-from tensorbrook._src.ops.reductions import reduce_sum as reduce_sum
+from tensorbrook._src.ops.casts import angle as angle, conj as conj, imag as imag, real as real
+from tensorbrook._src.ops.comparisons import (
+    equal as equal,
+    greater as greater,
+    greater_equal as greater_equal,
+    is_finite as is_finite,
+    is_inf as is_inf,
+    is_nan as is_nan,
+    less as less,
+    less_equal as less_equal,
+    logical_and as logical_and,
+    logical_not as logical_not,
+    logical_or as logical_or,
+    logical_xor as logical_xor,
+    not_equal as not_equal,
+)
+from tensorbrook._src.ops.reductions import (
+    argmax as argmax,
+    argmin as argmin,
+    reduce_all as reduce_all,
+    reduce_any as reduce_any,
+    reduce_max as reduce_max,
+    reduce_mean as reduce_mean,
+    reduce_min as reduce_min,
+    reduce_prod as reduce_prod,
+    reduce_sum as reduce_sum,
+)
+from tensorbrook._src.ops.segments import unsorted_segment_sum as unsorted_segment_sum
+from tensorbrook._src.ops.transcendental import (
+    acos as acos,
+    acosh as acosh,
+    asin as asin,
+    asinh as asinh,
+    atan as atan,
+    atan2 as atan2,
+    atanh as atanh,
+    cos as cos,
+    cosh as cosh,
+    erf as erf,
+    erfc as erfc,
+    exp as exp,
+    expm1 as expm1,
+    log as log,
+    log1p as log1p,
+    sigmoid as sigmoid,
+    sin as sin,
+    sinh as sinh,
+    tan as tan,
+    tanh as tanh,
+)
+
+abs = _arithmetic.abs_
+mod = _arithmetic.floormod
+pow = _arithmetic.pow_
+round = _arithmetic.round_
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import functools
+import operator
 from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import dtypes, ir, shapes
-from tensorbrook._src.core.conversion import convert_alike
-from tensorbrook._src.core.dtypes import INEXACT, NUMBERS, SIGNED, STRING
-from tensorbrook._src.core.op import Op
+from tensorbrook._src import ops
+from tensorbrook._src.core import dtypes, ir, shapes, static
+from tensorbrook._src.core.conversion import convert_alike, convert_to_tensor
+from tensorbrook._src.core.dtypes import FLOATS, INEXACT, NUMBERS, REALS, SIGNED, STRING
+from tensorbrook._src.core.indexed_slices import IndexedSlices
+from tensorbrook._src.core.op import Op, Rule
 from tensorbrook._src.core.storage import Variant
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops import casts
+from tensorbrook._src.ops import casts, comparisons, creation, transcendental
 from tensorbrook._src.ops.elementwise import binary, in_float32, unary
+
+# The signature of an op that gives a function's gradient from that function's output.
+_FROM_OUTPUT = "(y: T, dy: T) -> z: T"
 
 add = binary(
     "AddV2",
@@ -50,10 +56,267 @@ realdiv = binary(
 )
 negative = unary("Neg", "-x.", np.negative, SIGNED, lambda g, x, y: -g, "negate")
 square = unary(
-    "Square", "x * x.", np.square, NUMBERS, lambda g, x, y: g * (casts.conj(x) * 2), lambda x: x * x
+    "Square",
+    "x * x.",
+    np.square,
+    NUMBERS,
+    lambda g, x, y: g * (casts.conj(x) * 2.0),
+    lambda x: x * x,
 )
-sqrt = unary(
-    "Sqrt", "The square root.", np.sqrt, INEXACT, lambda g, x, y: g * 0.5 / casts.conj(y), "sqrt"
+squared_difference = binary(
+    "SquaredDifference",
+    "|x - y| squared.",
+    lambda x, y: (z := x - y) * (z.conj() if z.dtype.kind == "c" else z),
+    SIGNED,
+    gradient=(lambda g, x, y, z: 2.0 * g * (x - y), lambda g, x, y, z: 2.0 * g * (y - x)),
+    lower=lambda x, y: (x - y) * (x - y),
+)
+
+_sqrt_grad = binary(
+    "SqrtGrad",
+    "The gradient of `sqrt`, from its output.",
+    lambda y, dy: dy / (y + y).conj(),
+    INEXACT,
+    gradient=(
+        lambda g, y, dy, z: -casts.conj(g / casts.conj(y)) * z,
+        lambda g, y, dy, z: 0.5 * g / y,
+    ),
+    lower=lambda y, dy: dy / (y + y),
+    signature=_FROM_OUTPUT,
+)
+sqrt = unary("Sqrt", "The square root.", np.sqrt, INEXACT, lambda g, x, y: _sqrt_grad(y, g), "sqrt")
+_rsqrt_grad = binary(
+    "RsqrtGrad",
+    "The gradient of `rsqrt`, from its output.",
+    in_float32(lambda y, dy: -0.5 * (dy * y.conj()) * (y * y).conj()),
+    INEXACT,
+    gradient=(
+        lambda g, y, dy, z: -1.5 * casts.conj(g * square(y)) * dy,
+        lambda g, y, dy, z: _rsqrt_grad(casts.conj(y), g),
+    ),
+    lower=lambda y, dy: -0.5 * (dy * y) * (y * y),
+    signature=_FROM_OUTPUT,
+)
+rsqrt = unary(
+    "Rsqrt",
+    "1 / sqrt(x).",
+    in_float32(lambda x: np.reciprocal(np.sqrt(x))),
+    INEXACT,
+    lambda g, x, y: _rsqrt_grad(y, g),
+    lambda x: 1 / ir.sqrt(x),
+)
+reciprocal = unary(
+    "Reciprocal",
+    "1 / x.",
+    np.reciprocal,
+    INEXACT,
+    lambda g, x, y: -g * square(casts.conj(y)),
+    lambda x: 1 / x,
+)
+
+
+def _or_zero(kernel: Rule) -> Rule:
+    """`kernel(x, y)`, but zero wherever y is."""
+    return lambda x, y: np.where(y == 0, y.dtype.type(0), kernel(x, y))
+
+
+divide_no_nan = binary(
+    "DivNoNan",
+    "x / y, and 0 where y is 0.",
+    _or_zero(np.divide),
+    INEXACT,
+    gradient=(
+        lambda g, x, y, z: divide_no_nan(g, casts.conj(y)),
+        lambda g, x, y, z: g * casts.conj(divide_no_nan(-z, y)),
+    ),
+    lower=lambda x, y: ir.where(ir.equal(y, 0), 0, x / y),
+)
+multiply_no_nan = binary(
+    "MulNoNan",
+    "x * y, and 0 where y is 0, even if x is infinite or NaN.",
+    _or_zero(np.multiply),
+    INEXACT,
+    gradient=(
+        lambda g, x, y, z: multiply_no_nan(g, casts.conj(y)),
+        lambda g, x, y, z: multiply_no_nan(casts.conj(x), g),
+    ),
+    lower=lambda x, y: ir.where(ir.equal(y, 0), 0, x * y),
+)
+
+
+def reciprocal_no_nan(x: Any, name: str | None = None) -> Tensor:
+    """1 / x, and 0 where x is 0."""
+    return divide_no_nan(1.0, convert_to_tensor(x), name)
+
+
+def _sign_gradient(g: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    if not x.dtype.is_complex:
+        return creation.zeros_like(x)
+    return divide_no_nan(g - casts.conj(g) * square(y), 2.0 * casts.cast(abs_(x), x.dtype))
+
+
+sign = unary(
+    "Sign",
+    "-1, 0 or 1, and x / |x| for a complex number.",
+    np.sign,
+    SIGNED,
+    _sign_gradient,
+    lambda x: ir.where(x > 0, 1, ir.where(x < 0, -1, x)),
+)
+_abs = unary("Abs", "", np.abs, REALS, lambda g, x, y: g * sign(x), "abs")
+
+
+def abs_(x: Any, name: str | None = None) -> Tensor:
+    """|x|, which is real even if x is complex."""
+    x = convert_to_tensor(x)
+    return casts.magnitude(x, name) if x.dtype.kind == "complex" else _abs(x, name)
+
+
+floor = unary("Floor", "The largest integer that is at most x.", np.floor, FLOATS, None, "floor")
+ceil = unary("Ceil", "The smallest integer that is at least x.", np.ceil, FLOATS, None, "ceil")
+rint = unary("Rint", "The nearest integer, with ties to even.", np.rint, FLOATS, None, "round")
+_round = unary("Round", "", np.rint, FLOATS, None, "round")
+
+
+def round_(x: Any, name: str | None = None) -> Tensor:
+    """The nearest integer, with ties to even."""
+    x = convert_to_tensor(x)
+    return x if x.dtype.is_integer else _round(x, name)
+
+
+maximum = binary(
+    "Maximum",
+    "The larger of x and y, or NaN if either is.",
+    np.maximum,
+    REALS,
+    gradient=(
+        lambda g, x, y, z: ops.selection.where(x >= y, g, 0.0),
+        lambda g, x, y, z: ops.selection.where(x >= y, 0.0, g),
+    ),
+    lower="maximum",
+)
+minimum = binary(
+    "Minimum",
+    "The smaller of x and y, or NaN if either is.",
+    np.minimum,
+    REALS,
+    gradient=(
+        lambda g, x, y, z: ops.selection.where(x <= y, g, 0.0),
+        lambda g, x, y, z: ops.selection.where(x <= y, 0.0, g),
+    ),
+    lower="minimum",
+)
+
+
+def _base_gradient(g: Tensor, x: Tensor, y: Tensor, z: Tensor) -> Tensor:
+    x, y, known = casts.conj(x), casts.conj(y), static.value(y)
+    lowered = y - 1.0
+    if known is None or not known.all():  # x**0 is constant even at 0, where x**-1 is infinite.
+        lowered = ops.selection.where(
+            comparisons.equal(x, 0.0) & comparisons.equal(y, 0.0), y, lowered
+        )
+    return g * y * pow_(x, lowered)
+
+
+def _exponent_gradient(g: Tensor, x: Tensor, y: Tensor, z: Tensor) -> Tensor:
+    has_log = comparisons.not_equal(x, 0.0) if x.dtype.is_complex else x > 0.0
+    return g * casts.conj(z * transcendental.log(ops.selection.where(has_log, x, 1.0)))
+
+
+def _lower_pow(x: ir.Value, y: ir.Value) -> ir.Value:
+    shape = np.broadcast_shapes(x.shape, y.shape)
+    power = y.known.item() if y.known is not None and y.size == 1 else None
+    if power in (0, 1, 2, 3, 4):
+        return functools.reduce(operator.mul, [x] * int(power), ir.full(shape, 1, x.dtype))
+    if x.dtype.is_floating:
+        return ir.apply("pow", x, y)
+    ir.check(y >= 0)
+    result = ir.full(shape, 1, x.dtype)
+    for bit in range(int(x.dtype.max if power is None else power).bit_length()):
+        result, x = ir.where(ir.equal((y >> bit) & 1, 1), result * x, result), x * x
+    return result
+
+
+pow_ = binary(
+    "Pow",
+    "x to the power y. An integer has no negative powers.",
+    np.power,
+    NUMBERS,
+    gradient=(_base_gradient, _exponent_gradient),
+    lower=_lower_pow,
+)
+
+
+def _division(of_floats: Rule, of_integers: Rule) -> Rule:
+    def kernel(x: np.ndarray, y: np.ndarray) -> Any:
+        if x.dtype.kind not in "iu":
+            return of_floats(x, y)
+        if x.size and np.count_nonzero(y) < y.size:
+            raise ValueError("Integer division by zero")
+        return of_integers(x, y)
+
+    return kernel
+
+
+def _lower_division(function: str, x: ir.Value, y: ir.Value) -> ir.Value:
+    if x.dtype.is_integer and x.size:
+        ir.check(ir.not_equal(y, 0))
+    return ir.apply(function, x, y)
+
+
+def _overshoots(remainder: ir.Value, y: ir.Value) -> ir.Value:
+    """Where rounding the quotient towards zero rounded it up."""
+    return ir.not_equal(remainder, 0) & ((remainder < 0) ^ (y < 0))
+
+
+def _lower_floordiv(x: ir.Value, y: ir.Value) -> ir.Value:
+    quotient = _lower_division("divide", x, y)
+    if x.dtype.is_floating:
+        return ir.apply("floor", quotient)
+    return ir.where(_overshoots(x - quotient * y, y), quotient - 1, quotient)
+
+
+def _lower_floormod(x: ir.Value, y: ir.Value) -> ir.Value:
+    remainder = _lower_division("remainder", x, y)
+    return ir.where(_overshoots(remainder, y), remainder + y, remainder)
+
+
+def _lower_truncatediv(x: ir.Value, y: ir.Value) -> ir.Value:
+    quotient = _lower_division("divide", x, y)
+    if x.dtype.is_integer:
+        return quotient
+    return ir.where(quotient < 0, ir.apply("ceil", quotient), ir.apply("floor", quotient))
+
+
+floordiv = binary(
+    "FloorDiv",
+    "x / y, rounded down.",
+    _division(in_float32(lambda x, y: np.floor(x / y)), np.floor_divide),
+    REALS,
+    lower=_lower_floordiv,
+)
+floormod = binary(
+    "FloorMod",
+    "The remainder of `floordiv`, which has the sign of y.",
+    _division(in_float32(np.mod), np.mod),
+    REALS,
+    gradient=(lambda g, x, y, z: g, lambda g, x, y, z: g * -floordiv(x, y)),
+    lower=_lower_floormod,
+)
+truncatediv = binary(
+    "TruncateDiv",
+    "x / y, rounded towards zero.",
+    _division(in_float32(lambda x, y: np.trunc(x / y)), lambda x, y: (x - np.fmod(x, y)) // y),
+    REALS,
+    lower=_lower_truncatediv,
+)
+truncatemod = binary(
+    "TruncateMod",
+    "The remainder of `truncatediv`, which has the sign of x.",
+    _division(np.fmod, np.fmod),
+    REALS,
+    gradient=(lambda g, x, y, z: g, lambda g, x, y, z: g * -truncatediv(x, y)),
+    lower=functools.partial(_lower_division, "remainder"),
 )
 
 
@@ -71,6 +334,21 @@ def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
             wide = dtypes.float32 if x.dtype.size <= 2 else dtypes.float64
             x, y = casts.cast(x, wide), casts.cast(y, wide)
     return realdiv(x, y, name)
+
+
+def divide(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """x / y, as Python divides."""
+    return truediv(x, y, name)
+
+
+def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Any:
+    """A scalar times a tensor or an IndexedSlices."""
+    x = x if isinstance(x, IndexedSlices) else convert_to_tensor(x)
+    scalar = convert_to_tensor(scalar, x.dtype)
+    shapes.with_rank(scalar.dims, 0, "the scalar")
+    if isinstance(x, IndexedSlices):
+        return IndexedSlices(multiply(scalar, x.values, name), x.indices, x.dense_shape)
+    return multiply(scalar, x, name)
 
 
 @in_float32
@@ -106,3 +384,14 @@ def add_n(inputs: Any, name: str | None = None) -> Tensor:
     if not isinstance(inputs, (list, tuple)) or not inputs:
         raise ValueError(f"add_n needs a list of at least one tensor, not {inputs!r:.80}")
     return ADD_N(*convert_alike(inputs), name=name)
+
+
+def accumulate_n(
+    inputs: Any, shape: Any = None, tensor_dtype: Any = None, name: str | None = None
+) -> Tensor:
+    """`add_n`, with a check of the terms' shape and dtype."""
+    total = add_n(inputs, name)
+    if tensor_dtype is not None and total.dtype != tensor_dtype:
+        raise TypeError(f"the terms are {total.dtype.name}, but tensor_dtype is {tensor_dtype!r}")
+    total.set_shape(shape)
+    return total
