@@ -139,7 +139,13 @@ from tensorbrook._src.ops.transcendental import (
     tan as tan,
     tanh as tanh,
 )
-from tensorbrook._src.state.variable import Variable as Variable
+from tensorbrook._src.state.module import Module as Module
+from tensorbrook._src.state.variable import (
+    Variable as Variable,
+    VariableAggregation as VariableAggregation,
+    VariableSynchronization as VariableSynchronization,
+    variable_creator_scope as variable_creator_scope,
+)
 from tensorbrook._src.tracing.function import function as function
 
 if _typing.TYPE_CHECKING:

@@ -2,29 +2,61 @@
 
 from __future__ import annotations
 
+import math
+import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import dtypes, ir, shapes
+from tensorbrook._src.core import dtypes, errors, ir, shapes
+from tensorbrook._src.core.conversion import convert_to_indices
 from tensorbrook._src.core.dtypes import DType
-from tensorbrook._src.core.op import Op, no_gradient
+from tensorbrook._src.core.indexed_slices import IndexedSlices
+from tensorbrook._src.core.op import Call, Op, no_gradient
+from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.storage import VariableStorage
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops import shaping
+
+
+def _dims_of(handle: Tensor) -> Dims:
+    return handle.contents and handle.contents.dims
+
 
 READ_VARIABLE = Op(
     "ReadVariableOp(resource: resource, *, dtype: type) -> value: dtype",
     kernel=lambda variable, dtype: variable.read(),
-    shape=lambda handle, dtype: handle.contents and handle.contents.dims,
+    shape=lambda handle, dtype: _dims_of(handle),
     gradient=lambda call, g: [g],
     lower=lambda variable, dtype: ir.read(variable),
     stateful=True,
     self_checking=True,
     sparse_gradient=True,
 )
+VARIABLE_IS_INITIALIZED = Op(
+    "VarIsInitializedOp(resource: resource) -> is_initialized: bool",
+    kernel=lambda variable: np.array(variable.array is not None),
+    shape=lambda handle: (),
+    gradient=no_gradient,
+    stateful=True,
+)
+VARIABLE_SHAPE = Op(
+    "VariableShape(input: resource, *, out_type: type = int32) -> output: out_type",
+    kernel=lambda variable, out_type: np.array(variable.read().shape, out_type.numpy),
+    shape=lambda handle, out_type: (None if (dims := _dims_of(handle)) is None else len(dims),),
+    gradient=no_gradient,
+    lower=lambda variable, out_type: ir.constant(ir.read(variable).shape, out_type),
+    stateful=True,
+)
 
 
-def _check_fits(variable: VariableStorage, dims: shapes.Dims, dtype: DType) -> None:
+def variable_shape(handle: Tensor) -> Tensor:
+    dims = _dims_of(handle)
+    return convert_to_indices(dims) if shapes.is_known(dims) else VARIABLE_SHAPE(handle)
+
+
+def check_fits(variable: VariableStorage, dims: Dims, dtype: DType) -> None:
     if dtype is not variable.element_dtype or not shapes.compatible(variable.dims, dims):
         held = variable.element_dtype.name + shapes.show(variable.dims)
         raise ValueError(
@@ -32,25 +64,38 @@ def _check_fits(variable: VariableStorage, dims: shapes.Dims, dtype: DType) -> N
         )
 
 
+def _writable(variable: VariableStorage, like: np.ndarray) -> np.ndarray:
+    """The variable's array, which is copied first if anything else can see it. Hold the lock."""
+    if variable.read().dtype != like.dtype:
+        check_fits(variable, None, dtypes.OF_STORAGE[like.dtype])
+    # The two references are the storage's and the argument of `getrefcount`.
+    shared = sys.getrefcount(variable.array) > 2 or variable.array.base is not None
+    if shared or not variable.array.flags.carray:
+        variable.array = variable.array.copy()
+    return variable.array
+
+
 def _assignment_shape(handle: Tensor, value: Tensor) -> list[Any]:
     if handle.contents is not None:
-        _check_fits(handle.contents, value.dims, value.dtype)
+        check_fits(handle.contents, value.dims, value.dtype)
     return []
+
+
+def _mutation(signature: str, **rules: Any) -> Op:
+    return Op(signature, gradient=no_gradient, stateful=True, **rules)
 
 
 def _assign(variable: VariableStorage, value: np.ndarray) -> None:
     if value.shape != variable.dims or value.dtype is not variable.element_dtype.numpy:
-        _check_fits(variable, value.shape, dtypes.OF_STORAGE[value.dtype])
+        check_fits(variable, value.shape, dtypes.OF_STORAGE[value.dtype])
     variable.array = value
 
 
-ASSIGN_VARIABLE = Op(
+ASSIGN_VARIABLE = _mutation(
     "AssignVariableOp(resource: resource, value: dtype)",
     kernel=_assign,
     shape=_assignment_shape,
-    gradient=no_gradient,
     lower=ir.write,
-    stateful=True,
     self_checking=True,
 )
 
@@ -63,21 +108,190 @@ def _update_op(name: str, combine: np.ufunc, function: str) -> Op:
                 raise ValueError(
                     f"cannot update shape {shapes.show(old.shape)} by {shapes.show(delta.shape)}"
                 )
-            _assign(variable, np.asarray(combine(old, delta)))
+            if delta.dtype is not old.dtype:
+                check_fits(variable, None, dtypes.OF_STORAGE[delta.dtype])
+            variable.array = combine(old, delta) if old.ndim else np.array(combine(old, delta))
 
-    return Op(
+    def lower(variable: VariableStorage, delta: ir.Value) -> None:
+        shapes.merge(ir.read(variable).shape, delta.shape)
+        ir.write(variable, ir.apply(function, ir.read(variable), delta))
+
+    return _mutation(
         f"{name}(resource: resource, value: dtype)",
         kernel=kernel,
         shape=_assignment_shape,
-        gradient=no_gradient,
-        lower=lambda variable, delta: ir.write(
-            variable, ir.apply(function, ir.read(variable), delta)
-        ),
+        lower=lower,
         types={"dtype": dtypes.NUMBERS},
-        stateful=True,
         self_checking=True,
     )
 
 
 ASSIGN_ADD_VARIABLE = _update_op("AssignAddVariableOp", np.add, "add")
 ASSIGN_SUB_VARIABLE = _update_op("AssignSubVariableOp", np.subtract, "subtract")
+
+
+def _count_up_to(variable: VariableStorage, limit: int, T: DType) -> np.ndarray:
+    with variable.lock:
+        old = variable.read()
+        shapes.with_rank(old.shape, 0, "a counter")
+        if old >= limit:
+            raise errors.OutOfRangeError.of(f"variable {variable.name} has reached {limit}")
+        variable.array = np.array(old + 1)
+    return old
+
+
+COUNT_UP_TO = _mutation(
+    "ResourceCountUpTo(resource: resource, *, limit: int, T: type) -> output: T",
+    kernel=_count_up_to,
+    shape=lambda handle, limit, T: (),
+    types=dtypes.INDICES,
+)
+
+
+def _check_range(indices: np.ndarray, stop: int) -> None:
+    if indices.size and (indices.min() < 0 or indices.max() >= stop):
+        wrong = indices[(indices < 0) | (indices >= stop)].flat[0]
+        raise ValueError(f"index {wrong} is not in [0, {stop})")
+
+
+def _gathered_dims(table: Dims, indices: Dims, depth: int = 1) -> Dims:
+    shapes.with_rank_at_least(table, depth, "the variable")
+    return None if table is None or indices is None else indices + table[depth:]
+
+
+def _gather(variable: VariableStorage, indices: np.ndarray, dtype: DType) -> np.ndarray:
+    table = variable.read()
+    _check_range(indices, len(table))
+    return table.take(indices, 0)
+
+
+def _lower_gather(variable: VariableStorage, indices: ir.Value, dtype: DType) -> ir.Value:
+    table = ir.read(variable)
+    ir.check_range(indices, table.shape[0])
+    return ir.gather(table, indices)
+
+
+def _gather_gradient(call: Call, g: Tensor) -> list[Any]:
+    handle, indices = call.inputs
+    dense_shape = variable_shape(handle)
+    if indices.ndim != 1:
+        count = shaping.shape_of(indices := shaping.reshape(indices, [-1]))
+        g = shaping.reshape(g, joining.concat([count, dense_shape[1:]], 0))
+    return [IndexedSlices(g, indices, dense_shape), None]
+
+
+RESOURCE_GATHER = Op(
+    "ResourceGather(resource: resource, indices: Tindices, *, dtype: type) -> output: dtype",
+    kernel=_gather,
+    shape=lambda handle, indices, dtype: _gathered_dims(_dims_of(handle), indices.dims),
+    gradient=_gather_gradient,
+    lower=_lower_gather,
+    stateful=True,
+)
+
+
+def _divide_at(table: np.ndarray, indices: np.ndarray, divisors: np.ndarray) -> None:
+    if table.dtype.kind not in "iu":
+        return np.divide.at(table, indices, divisors)
+    if not divisors.all():
+        raise ValueError("integer division by zero")
+    rows = np.broadcast_to(divisors, indices.shape + table.shape[1:])
+    for position in np.ndindex(indices.shape):
+        row, divisor = table[indices[position]], rows[position]
+        table[indices[position]] = (row - np.fmod(row, divisor)) // divisor
+
+
+# For each way of scattering: what does it to an array in place, and the IR's combiner.
+_COMBINERS: dict[str, tuple[Callable[..., None], str | None]] = {
+    "Update": (np.ndarray.__setitem__, None),
+    "Add": (np.add.at, "add"),
+    "Sub": (np.subtract.at, "add"),
+    "Min": (np.minimum.at, "minimum"),
+    "Max": (np.maximum.at, "maximum"),
+    "Mul": (np.multiply.at, "multiply"),
+    "Div": (_divide_at, None),
+}
+
+
+def _lower_scatter(kind: str, table: ir.Value, rows: ir.Value, updates: ir.Value) -> ir.Value:
+    if kind == "Div":
+        raise ir.Unsupported("repeated division is not a combiner")
+    return ir.scatter(table, rows, -updates if kind == "Sub" else updates, _COMBINERS[kind][1])
+
+
+def _check_updates(updates: Dims, expected: Dims) -> list[Any]:
+    if not shapes.compatible(updates, expected):
+        raise ValueError(
+            f"the updates must have shape {shapes.show(expected)}, not {shapes.show(updates)}"
+        )
+    return []
+
+
+def _scatter_op(kind: str) -> Op:
+    def check(table: Dims, indices: Dims, updates: Dims) -> list[Any]:
+        return _check_updates(updates or None, _gathered_dims(table, indices))
+
+    def kernel(variable: VariableStorage, indices: np.ndarray, updates: np.ndarray) -> None:
+        with variable.lock:
+            table = _writable(variable, updates)
+            check(table.shape, indices.shape, updates.shape)
+            _check_range(indices, len(table))
+            _COMBINERS[kind][0](table, indices[None], updates)
+
+    def lower(variable: VariableStorage, indices: ir.Value, updates: ir.Value) -> None:
+        table = ir.read(variable)
+        ir.check_range(indices, table.shape[0])
+        ir.write(variable, _lower_scatter(kind, table, indices, updates))
+
+    return _mutation(
+        f"ResourceScatter{kind}(resource: resource, indices: Tindices, updates: dtype)",
+        kernel=kernel,
+        shape=lambda handle, indices, updates: check(_dims_of(handle), indices.dims, updates.dims),
+        lower=lower,
+        types=None if kind == "Update" else {"dtype": dtypes.NUMBERS},
+        self_checking=True,
+    )
+
+
+def _nd_scatter_op(kind: str) -> Op:
+    def check(table: Dims, indices: Dims, updates: Dims) -> list[Any]:
+        indices = shapes.with_rank_at_least(indices, 1, "the indices")
+        if indices is None or indices[-1] is None:
+            return []
+        return _check_updates(updates, _gathered_dims(table, indices[:-1], indices[-1]))
+
+    def kernel(variable: VariableStorage, indices: np.ndarray, updates: np.ndarray) -> None:
+        with variable.lock:
+            table = _writable(variable, updates)
+            check(table.shape, indices.shape, updates.shape)
+            depth, rows = indices.shape[-1], np.zeros((1, *indices.shape[:-1]), np.int64)
+            for axis, size in enumerate(table.shape[:depth]):
+                _check_range(indices[..., axis], size)
+                rows = rows * size + indices[..., axis]
+            flat = table.reshape(math.prod(table.shape[:depth]), *table.shape[depth:])
+            _COMBINERS[kind][0](flat, rows, updates)
+
+    def lower(variable: VariableStorage, indices: ir.Value, updates: ir.Value) -> None:
+        table, depth = ir.read(variable), indices.shape[-1]
+        rows = ir.full(indices.shape[:-1], 0, dtypes.int64)
+        for axis, size in enumerate(table.shape[:depth]):
+            column = ir.reshape(
+                ir.slice_axis(indices, indices.ndim - 1, axis, axis + 1), rows.shape
+            )
+            ir.check_range(column, size)
+            rows = rows * size + ir.cast(column, dtypes.int64)
+        flat = ir.reshape(table, (math.prod(table.shape[:depth]), *table.shape[depth:]))
+        ir.write(variable, ir.reshape(_lower_scatter(kind, flat, rows, updates), table.shape))
+
+    return _mutation(
+        f"ResourceScatterNd{kind}(ref: resource, indices: Tindices, updates: T)",
+        kernel=kernel,
+        shape=lambda handle, indices, updates: check(_dims_of(handle), indices.dims, updates.dims),
+        lower=lower,
+        types=None if kind == "Update" else dtypes.NUMBERS,
+        self_checking=True,
+    )
+
+
+SCATTERS = {kind: _scatter_op(kind) for kind in _COMBINERS}
+ND_SCATTERS = {kind: _nd_scatter_op(kind) for kind in ("Update", "Add", "Sub", "Min", "Max")}

@@ -1,1 +1,1 @@
-"""Objects that hold state: variables, modules and the tracking of one by another."""
+"""Objects that hold state: variables, modules, and the dependencies between them."""
