@@ -7,6 +7,8 @@ from tensorbrook._src.autodiff.tape import (
     GradientTape as GradientTape,
     UnconnectedGradients as UnconnectedGradients,
 )
+from tensorbrook._src.compat.alias import install as install
+from tensorbrook._src.compat.helpers import newaxis as newaxis
 from tensorbrook._src.core import build as _build, dtypes as _dtypes
 from tensorbrook._src.core.conversion import (
     constant as constant,

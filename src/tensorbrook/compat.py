@@ -13,6 +13,7 @@ from tensorbrook._src.compat.helpers import (
     integral_types as integral_types,
     path_to_str as path_to_str,
     real_types as real_types,
+    v2 as v2,
 )
 
 as_str = _helpers.as_text

@@ -1,14 +1,19 @@
-"""The small conversions of tf.compat."""
+"""The small conversions and constants of tf.compat, and tf.newaxis."""
 
 from __future__ import annotations
 
 import numbers
 import os
+import sys
 from typing import Any
 
 import numpy as np
 
 from tensorbrook._src.core.shapes import TensorShape
+
+# There is only the second version of the API, so tf.compat.v2 is the package itself.
+v2 = sys.modules["tensorbrook"]
+newaxis = None
 
 bytes_or_text_types = (bytes, str)
 integral_types = (numbers.Integral, np.integer)
