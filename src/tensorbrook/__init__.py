@@ -63,8 +63,10 @@ from tensorbrook._src.core.tensor import Tensor as Tensor
 from tensorbrook._src.ops import (
     arithmetic as _arithmetic,
     casts as _casts,
+    creation as _creation,
     operators as _operators,
     scopes as _scopes,
+    slicing as _slicing,
 )
 from tensorbrook._src.ops.arithmetic import (
     add as add,
@@ -98,11 +100,40 @@ from tensorbrook._src.ops.comparisons import (
     not_equal as not_equal,
 )
 from tensorbrook._src.ops.creation import (
+    eye as eye,
     fill as fill,
+    linspace as linspace,
+    meshgrid as meshgrid,
+    one_hot as one_hot,
     ones as ones,
     ones_like as ones_like,
+    sequence_mask as sequence_mask,
     zeros as zeros,
     zeros_like as zeros_like,
+)
+from tensorbrook._src.ops.gathering import (
+    gather as gather,
+    gather_nd as gather_nd,
+    scatter_nd as scatter_nd,
+    tensor_scatter_nd_add as tensor_scatter_nd_add,
+    tensor_scatter_nd_max as tensor_scatter_nd_max,
+    tensor_scatter_nd_min as tensor_scatter_nd_min,
+    tensor_scatter_nd_sub as tensor_scatter_nd_sub,
+    tensor_scatter_nd_update as tensor_scatter_nd_update,
+)
+from tensorbrook._src.ops.joining import (
+    concat as concat,
+    parallel_stack as parallel_stack,
+    split as split,
+    stack as stack,
+    unstack as unstack,
+)
+from tensorbrook._src.ops.layout import (
+    broadcast_to as broadcast_to,
+    pad as pad,
+    reverse as reverse,
+    tile as tile,
+    transpose as transpose,
 )
 from tensorbrook._src.ops.matmul import matmul as matmul
 from tensorbrook._src.ops.reductions import (
@@ -123,7 +154,24 @@ from tensorbrook._src.ops.scopes import (
     name_scope as name_scope,
     no_op as no_op,
 )
-from tensorbrook._src.ops.shaping import reshape as reshape, shape as shape, squeeze as squeeze
+from tensorbrook._src.ops.selection import boolean_mask as boolean_mask, where as where
+from tensorbrook._src.ops.shaping import (
+    broadcast_dynamic_shape as broadcast_dynamic_shape,
+    broadcast_static_shape as broadcast_static_shape,
+    ensure_shape as ensure_shape,
+    expand_dims as expand_dims,
+    get_static_value as get_static_value,
+    identity as identity,
+    identity_n as identity_n,
+    rank as rank,
+    reshape as reshape,
+    shape as shape,
+    shape_n as shape_n,
+    size as size,
+    squeeze as squeeze,
+    stop_gradient as stop_gradient,
+)
+from tensorbrook._src.ops.slicing import strided_slice as strided_slice
 from tensorbrook._src.ops.transcendental import (
     acos as acos,
     acosh as acosh,
@@ -164,6 +212,7 @@ if _typing.TYPE_CHECKING:
         nn as nn,
         sysconfig as sysconfig,
         test as test,
+        types as types,
         version as version,
     )
 
@@ -176,7 +225,9 @@ complex = _casts.complex_
 double = _dtypes.float64
 half = _dtypes.float16
 pow = _arithmetic.pow_
+range = _creation.range_
 round = _arithmetic.round_
+slice = _slicing.slice_
 tensorbrook_version = _build.TENSORBROOK_VERSION
 tuple = _scopes.tuple_
 

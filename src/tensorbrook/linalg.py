@@ -1,6 +1,7 @@
 """tf.linalg."""
 
 from tensorbrook._src import namespace as _namespace
+from tensorbrook._src.ops.creation import eye as eye
 from tensorbrook._src.ops.matmul import matmul as matmul, matvec as matvec
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

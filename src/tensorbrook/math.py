@@ -45,6 +45,7 @@ from tensorbrook._src.ops.comparisons import (
     logical_xor as logical_xor,
     not_equal as not_equal,
 )
+from tensorbrook._src.ops.layout import invert_permutation as invert_permutation
 from tensorbrook._src.ops.reductions import (
     argmax as argmax,
     argmin as argmin,

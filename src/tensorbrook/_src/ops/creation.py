@@ -8,14 +8,29 @@ from typing import Any
 import numpy as np
 
 from tensorbrook._src.core import dtypes, ir, shapes, static
-from tensorbrook._src.core.conversion import convert_alike, convert_to_indices, convert_to_tensor, from_array
+from tensorbrook._src.core.conversion import (
+    convert_alike,
+    convert_to_indices,
+    convert_to_tensor,
+    from_array,
+)
 from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.errors import reject
 from tensorbrook._src.core.op import Op, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.storage import Variant
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops import affine, arithmetic, casts, comparisons, joining, layout, reductions, selection, shaping
+from tensorbrook._src.ops import (
+    affine,
+    arithmetic,
+    casts,
+    comparisons,
+    joining,
+    layout,
+    reductions,
+    selection,
+    shaping,
+)
 
 
 def _filled_dims(dims: Tensor, value: Tensor) -> Dims:

@@ -66,7 +66,9 @@ def _gather_kernel(x: Any, indices: Any, axis: Any, batch_dims: int) -> np.ndarr
     if not batch and x.size:
         check_indices(indices, x.shape[axis])
         # `take` is the quicker, but it would first copy the whole of a strided array.
-        return x.take(indices, axis) if x.flags.c_contiguous else x[(slice(None),) * axis + (indices,)]
+        return (
+            x.take(indices, axis) if x.flags.c_contiguous else x[(slice(None),) * axis + (indices,)]
+        )
     shape = _gathered(x.shape, indices.shape, axis, batch)
     if 0 in shape:
         return np.empty(shape, x.dtype)
@@ -294,7 +296,9 @@ def scatter_into(
     if combine is None:
         table[rows] = updates
     else:  # `at` is many times quicker on vectors.
-        combine.at(table.ravel(), (rows[:, None] * width + np.arange(width)).ravel(), updates.ravel())
+        combine.at(
+            table.ravel(), (rows[:, None] * width + np.arange(width)).ravel(), updates.ravel()
+        )
     return result
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.op import Op, Rule
 from tensorbrook._src.core.tensor import Operators, Tensor
-from tensorbrook._src.ops import arithmetic, bitwise, comparisons, matmul
+from tensorbrook._src.ops import arithmetic, bitwise, comparisons, matmul, slicing
 
 _OPERANDS = (Operators, np.ndarray, np.generic, int, float, complex, str, bytes, list, tuple)
 
@@ -75,6 +75,7 @@ def install() -> None:
         "pos": convert_to_tensor,
         "abs": arithmetic.abs_,
         "invert": _invert,
+        "getitem": slicing.getitem,
         "eq": _deferring(_equality(comparisons.EQUAL, False), "__eq__"),
         "ne": _deferring(_equality(comparisons.NOT_EQUAL, True), "__ne__"),
         "lt": _deferring(comparisons.less, "__gt__"),
