@@ -3,6 +3,7 @@
 import typing as _typing
 
 from tensorbrook._src import namespace as _namespace
+from tensorbrook._src.autodiff.symbolic import gradients as gradients
 from tensorbrook._src.autodiff.tape import (
     GradientTape as GradientTape,
     UnconnectedGradients as UnconnectedGradients,
