@@ -197,7 +197,10 @@ from tensorbrook._src.state.variable import (
     VariableSynchronization as VariableSynchronization,
     variable_creator_scope as variable_creator_scope,
 )
-from tensorbrook._src.tracing.function import function as function
+from tensorbrook._src.tracing.function import (
+    function as function,
+    inside_function as inside_function,
+)
 
 if _typing.TYPE_CHECKING:
     from tensorbrook import (

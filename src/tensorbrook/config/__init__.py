@@ -15,6 +15,11 @@ from tensorbrook._src.core.devices import (
     LogicalDevice as LogicalDevice,
     PhysicalDevice as PhysicalDevice,
 )
+from tensorbrook._src.tracing import quick_call as _quick_call
+from tensorbrook._src.tracing.quick_call import (
+    functions_run_eagerly as functions_run_eagerly,
+    run_functions_eagerly as run_functions_eagerly,
+)
 
 if _typing.TYPE_CHECKING:
     from tensorbrook.config import (
@@ -23,5 +28,7 @@ if _typing.TYPE_CHECKING:
         threading as threading,
     )
 
+experimental_functions_run_eagerly = _quick_call.functions_run_eagerly
+experimental_run_functions_eagerly = _quick_call.run_functions_eagerly
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

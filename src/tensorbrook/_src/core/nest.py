@@ -10,7 +10,7 @@ from tensorbrook._src.core.specs import CompositeTensor, TensorSpec, TypeSpec
 from tensorbrook._src.core.tensor import Operators
 
 
-def _children(node: Any, expand: bool) -> Sequence[Any] | None:
+def children_of(node: Any, expand: bool) -> Sequence[Any] | None:
     """The children in flattening order, or None for a leaf."""
     kind = type(node)
     if kind is list or kind is tuple:
@@ -39,7 +39,7 @@ def _sorted_keys(mapping: Mapping[Any, Any]) -> list[Any]:
         raise TypeError(f"the keys of a nested dict must be sortable: {list(mapping)}") from None
 
 
-def _rebuild(like: Any, children: list[Any]) -> Any:
+def rebuild(like: Any, children: list[Any]) -> Any:
     kind = type(like)
     if kind is list or isinstance(like, MappingView):
         return children
@@ -62,12 +62,12 @@ def _rebuild(like: Any, children: list[Any]) -> Any:
 
 def is_nested(seq: Any) -> bool:
     """Whether `seq` is a container that the other functions here look into."""
-    return _children(seq, False) is not None
+    return children_of(seq, False) is not None
 
 
 def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
     """The leaves, depth first. A dict's values come in the order of its sorted keys."""
-    children = _children(structure, expand_composites)
+    children = children_of(structure, expand_composites)
     if children is None:
         return [structure]
     leaves = []
@@ -80,10 +80,10 @@ def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
 
 
 def _fill(structure: Any, leaves: Iterator[Any], expand: bool) -> Any:
-    children = _children(structure, expand)
+    children = children_of(structure, expand)
     if children is None:
         return next(leaves)
-    return _rebuild(structure, [_fill(child, leaves, expand) for child in children])
+    return rebuild(structure, [_fill(child, leaves, expand) for child in children])
 
 
 def pack_sequence_as(structure: Any, flat_sequence: Any, expand_composites: bool = False) -> Any:
@@ -123,7 +123,7 @@ def assert_same_structure(
     nest1: Any, nest2: Any, check_types: bool = True, expand_composites: bool = False
 ) -> None:
     """Raise ValueError if two nests differ in form, and TypeError if they differ in containers."""
-    first, second = _children(nest1, expand_composites), _children(nest2, expand_composites)
+    first, second = children_of(nest1, expand_composites), children_of(nest2, expand_composites)
     if first is None and second is None:
         return
     error: type[Exception] = ValueError

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+import contextvars
+from collections.abc import Sequence
+
 from tensorbrook._src.core import mode, static
-from tensorbrook._src.core.graph import PLACEHOLDER, Operation, SymbolicTensor
+from tensorbrook._src.core.graph import PLACEHOLDER, Graph, Operation, SymbolicTensor
 from tensorbrook._src.core.tensor import Tensor, wrap
+
+# The graphs being traced, each with the inputs of the call that it is traced for.
+traced_calls = contextvars.ContextVar[tuple[tuple[Graph, Sequence[Tensor]], ...]](
+    "tensorbrook.traced_calls", default=()
+)
 
 
 def evaluate(tensor: Tensor) -> Tensor:
-    """Run the operations that `tensor` depends on. ValueError if they need an argument's value."""
+    """Run the operations that `tensor` depends on. ValueError if they need an unknown value."""
     if not isinstance(tensor, SymbolicTensor):
         return tensor
     values: dict[int, Tensor] = {}
@@ -33,7 +41,8 @@ def evaluate(tensor: Tensor) -> Tensor:
 
 
 def _captured_by(placeholder: SymbolicTensor) -> Tensor:
-    for external, internal in placeholder.graph.captures:
+    arguments = [pair for graph, fed in traced_calls.get() for pair in zip(fed, graph.inputs)]
+    for external, internal in placeholder.graph.captures + arguments:
         if internal is placeholder:
             return external
     raise ValueError(

@@ -1,0 +1,163 @@
+"""The short way from an eager call to a graph that has run on such arguments before."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tensorbrook._src.core.mode import EAGER, current
+from tensorbrook._src.core.tensor import EagerTensor, Tensor, wrap
+from tensorbrook._src.tracing.parameters import Parameters
+from tensorbrook._src.tracing.trace_types import (
+    PLAIN_TYPES,
+    NestType,
+    Object,
+    TensorType,
+    ValueType,
+    type_of,
+)
+
+if TYPE_CHECKING:
+    from tensorbrook._src.runtime.runner import Runner
+
+_MOST_SHORTCUTS = 256
+Packer = Callable[[Sequence[Any]], Any]
+
+_run_eagerly = False
+
+
+def run_functions_eagerly(run_eagerly: bool) -> None:
+    """Have every tf.function call its Python function instead of a graph, as for debugging."""
+    global _run_eagerly
+    _run_eagerly = bool(run_eagerly)
+
+
+def functions_run_eagerly() -> bool:
+    """The setting of `run_functions_eagerly`."""
+    return _run_eagerly
+
+
+def _summarize(values: Iterable[Any], key: list[Any], storages: list[Any]) -> bool:
+    """Add `values` to a flat key and their arrays to `storages`, or say that one is too unusual."""
+    for value in values:
+        kind = type(value)
+        if kind is EagerTensor:
+            storage = value.storage
+            key += (storage.dtype, storage.shape)
+            storages.append(storage)
+        elif kind in PLAIN_TYPES:
+            key += (kind, value or repr(value))  # 0.0 and -0.0 are equal as keys.
+        elif kind is tuple or kind is list or (isinstance(value, tuple) and _is_nest(kind)):
+            key += (kind, len(value))
+            if not _summarize(value, key, storages):
+                return False
+        elif kind is dict:
+            names = sorted(value)
+            key += (kind, tuple(names))
+            if not _summarize(map(value.__getitem__, names), key, storages):
+                return False
+        elif kind is np.ndarray or isinstance(value, np.generic):
+            if value.dtype.kind in "OSUT":
+                return False
+            key += (value.dtype, value.shape)
+            storages.append(np.array(value, order="C"))
+        elif isinstance(described := type_of(value), Object) and type(described.key) is tuple:
+            key += described.key
+        else:
+            return False
+    return True
+
+
+def _is_nest(kind: type) -> bool:
+    return not hasattr(kind, "__tf_tracing_type__") and not hasattr(kind, "_type_spec")
+
+
+def packer(result: ValueType) -> Packer:
+    """A function from a graph's output storages to what its caller gets."""
+    if isinstance(result, TensorType):
+        dtype = result.dtype
+
+        def one_tensor(storages: Sequence[Any]) -> Tensor:
+            tensor = EagerTensor()
+            tensor.storage, tensor.dtype = storages[0], dtype
+            return tensor
+
+        return one_tensor
+    if isinstance(result, NestType) and all(type(each) is TensorType for each in result.items):
+        kind = type(result.like)
+        if kind is tuple or kind is list:
+            return lambda storages: kind(map(wrap, storages))
+        if kind is dict:
+            places = [(name, sorted(result.like).index(name)) for name in result.like]
+            return lambda storages: {name: wrap(storages[place]) for name, place in places}
+    return lambda storages: result.build(map(wrap, storages))
+
+
+class QuickCallable:
+    """Remembers, by a flat key of the arguments, what to run and how to pack its results."""
+
+    _parameters: Parameters
+
+    def __init__(self) -> None:
+        self._shortcuts: dict[tuple[Any, ...], tuple[Callable[..., Any], Packer]] = {}
+        self._call_count = 0
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        self._call_count += 1
+        if current() is not EAGER or _run_eagerly:
+            return self._call(args, kwargs, None)
+        key: list[Any] = []
+        storages: list[Any] = []
+        for value in args:
+            if type(value) is EagerTensor:
+                storage = value.storage
+                key.append(storage.dtype)
+                key.append(storage.shape)
+                storages.append(storage)
+            elif not _summarize((value,), key, storages):
+                return self._call(args, kwargs, None)
+        if kwargs:
+            names = self._parameters.in_order(kwargs)
+            key += (None, tuple(names))
+            if not _summarize(map(kwargs.__getitem__, names), key, storages):
+                return self._call(args, kwargs, None)
+        shortcut = self._shortcuts.get(tuple(key))
+        if shortcut is None:
+            return self._call(args, kwargs, (tuple(key), storages))
+        run, pack = shortcut
+        return pack(run(*storages))
+
+    def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any], summary: Any) -> Any:
+        """The general way to make a call. It may pass `summary` on to `_remember`."""
+        raise NotImplementedError
+
+    def _remember(
+        self,
+        summary: tuple[tuple[Any, ...], list[Any]],
+        inputs: Sequence[Tensor],
+        captured: Sequence[Any],
+        runner: Runner,
+        pack: Packer,
+    ) -> None:
+        key, storages = summary
+        # Defaults, conversions and resources make the inputs differ from the arguments' arrays.
+        if len(storages) != len(inputs) or not all(
+            type(storage) is np.ndarray and storage.dtype == tensor.dtype.numpy
+            for storage, tensor in zip(storages, inputs)
+        ):
+            return
+        shortcuts = self._shortcuts
+
+        def run_until_specialized(*storages: Any) -> Any:
+            arguments = [*storages, *captured]
+            results = runner(arguments)
+            specialized = runner.specialized(arguments)
+            if specialized is not None and key in shortcuts:
+                shortcuts[key] = (specialized, pack)
+            return results
+
+        if len(shortcuts) >= _MOST_SHORTCUTS:
+            shortcuts.clear()
+        shortcuts[key] = (run_until_specialized, pack)
