@@ -63,5 +63,6 @@ from tensorbrook._src.core.ir.views import (
     slice_ as slice_,
     slice_axis as slice_axis,
     transpose as transpose,
+    uninitialized as uninitialized,
     windows as windows,
 )

@@ -155,3 +155,8 @@ def gather(x: Value, indices: Value, axis: int = 0) -> Value:
     table = reshape(x, (math.prod(before), x.shape[axis], math.prod(after)))
     rows = (table.shape[0], indices.size, table.shape[2])
     return reshape(node("gather", [table, reshape(indices, [-1])], None, rows, x.dtype), shape)
+
+
+def uninitialized(shape: Ints, dtype: DType) -> Value:
+    """An array whose elements may be anything, for a buffer that is written before it is read."""
+    return node("uninitialized", [], None, shape, dtype)

@@ -1,0 +1,123 @@
+"""Preparing a matrix product for its kernel: the width of a tile, and what to pack."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+from tensorbrook._src.compiler.cpu.expressions import Expressions
+from tensorbrook._src.compiler.cpu.indexing import Index, Loop
+from tensorbrook._src.compiler.cpu.kernels import Tiling, contraction_accesses
+from tensorbrook._src.compiler.cpu.machine import LEVEL_1_BYTES, Machine
+from tensorbrook._src.core import ir
+from tensorbrook._src.core.ir.nodes import node
+
+Reduce = Callable[[str, ir.Value, list[int]], ir.Value]
+# Each row of a tile may need a pointer, and x86 has few registers for those.
+MOST_TILE_ROWS = 8
+
+
+def divisor_near(number: int, most: int) -> int:
+    return max(each for each in range(1, max(1, min(number, most)) + 1) if number % each == 0)
+
+
+def tile_cycles(rows: int, height: int, vectors: int) -> float:
+    """For one step of depth over `rows`. Loads, multipliers or their latency set a tile's pace."""
+    return math.ceil(rows / height) * (
+        max(height * vectors / 2, (height + vectors) / 1.7, 4.4) + 0.02 * (height + vectors)
+    )
+
+
+def tile_heights(vectors: int, machine: Machine) -> range:
+    """The sums, a row of the right operand and one element of the left must fit in registers."""
+    return range(1, max(1, min(MOST_TILE_ROWS, (machine.vector_registers - 1) // vectors - 1)) + 1)
+
+
+def _panel_vectors(rows: int, vectors: int, machine: Machine) -> int:
+    def cycles(width: int) -> float:
+        return (
+            min(tile_cycles(rows, height, width) for height in tile_heights(width, machine))
+            if width
+            else 0
+        )
+
+    widths = range(1, min(vectors, 8 if rows == 1 else 4) + 1)
+    return min(
+        widths, key=lambda width: vectors // width * cycles(width) + 1.02 * cycles(vectors % width)
+    )
+
+
+def tile(a: ir.Value, b: ir.Value, machine: Machine, reduce: Reduce) -> ir.Value:
+    shape = (*a.shape[:-1], b.shape[-1])
+    rows, depth, columns = *a.shape[-2:], b.shape[-1]
+    batch = a.size // (rows * depth)
+    a, b = ir.reshape(a, (batch, rows, depth)), ir.reshape(b, (batch, depth, columns))
+    if depth == 1 or columns == 1:
+        terms = ir.reshape(a, (batch, rows, depth, 1)) * ir.reshape(b, (batch, 1, depth, columns))
+        return (
+            ir.reshape(reduce("add", terms, [2]), shape)
+            if batch > 1
+            else _single(a, b, reduce, shape)
+        )
+    lanes = machine.lanes(a.dtype)
+    panel = lanes * _panel_vectors(rows, math.ceil(columns / lanes), machine)
+    tiling = Tiling(batch, rows, depth, columns, panel, packed=False)
+    loops, ((left, left_at), (right, right_at)) = contraction_accesses(
+        a, b, tiling, Expressions(lambda _: None)
+    )
+    depth_loops = [loop for loop in loops if columns <= loop.pitch < depth * columns]
+    if batch == 1 and (parts := _depth_parts(tiling, depth_loops)) > 1:
+        a = ir.transpose(ir.reshape(a, (rows, parts, -1)), (1, 0, 2))
+        partial = tile(a, ir.reshape(b, (parts, -1, columns)), machine, reduce)
+        return ir.reshape(ir.reduce("add", partial, [0]), shape)
+    if not _is_strided(left, left_at, loops):
+        a = _stored(a)
+    contiguous = _is_strided(right, right_at, loops) and right_at.stride(Loop(1, columns)) == 1
+    # Packing is free if it happens once for many products, and otherwise pays with enough rows.
+    free = right.primitive == "constant" or right.region.depth < left.region.depth
+    large = depth * columns * b.dtype.size > LEVEL_1_BYTES and columns > panel
+    if not contiguous or (large and (free or rows >= 256)):
+        b, tiling = _packed(b, panel), tiling._replace(packed=True)
+    return node("tiled_dot", [a, b], tiling, shape, a.dtype)
+
+
+def _single(a: ir.Value, b: ir.Value, reduce: Reduce, shape: tuple[int, ...]) -> ir.Value:
+    """A matrix times a vector, or an outer product, with the matrix read in its own order."""
+    rows, depth = a.shape[1:]
+    if depth == 1:
+        return ir.reshape(a * b, shape)
+    matrix, vector = ir.reshape(a, (rows, depth)), ir.reshape(b, (depth,))
+    if matrix.primitive == "transpose":
+        return ir.reshape(
+            reduce("add", matrix.args[0] * ir.reshape(vector, (depth, 1)), [0]), shape
+        )
+    return ir.reshape(reduce("add", matrix * vector, [1]), shape)
+
+
+def _depth_parts(tiling: Tiling, depth_loops: list[Loop]) -> int:
+    """A small product of great depth, as a weight's gradient is, is summed from partial products."""
+    _, rows, depth, columns = tiling[:4]
+    most = min(depth // 128, depth * (rows + columns) // (2 * rows * columns))
+    if most < 4:
+        return 1
+    outermost = depth_loops[0].extent
+    parts = divisor_near(outermost, min(most, 64))
+    return outermost if parts < 4 and outermost <= 3 * most else parts
+
+
+def _is_strided(base: ir.Value, index: Index, loops: list[Loop]) -> bool:
+    in_memory = base.primitive not in ("iota", "uninitialized") and base.size > 1
+    return in_memory and all(index.stride(loop) is not None for loop in loops)
+
+
+def _stored(x: ir.Value) -> ir.Value:
+    return node("stored", [x], None, x.shape, x.dtype)
+
+
+def _packed(b: ir.Value, panel: int) -> ir.Value:
+    batch, depth, columns = b.shape
+    whole = columns // panel * panel
+    panels = ir.reshape(ir.slice_axis(b, 2, 0, whole), (batch, depth, whole // panel, panel))
+    parts = [ir.transpose(panels, (0, 2, 1, 3)), ir.slice_axis(b, 2, whole, None)]
+    flat = [ir.reshape(part, (batch, -1)) for part in parts if part.size]
+    return ir.reshape(ir.concat(flat, 1) if flat[1:] else _stored(flat[0]), b.shape)
