@@ -173,6 +173,8 @@ from tensorbrook._src.ops.shaping import (
     stop_gradient as stop_gradient,
 )
 from tensorbrook._src.ops.slicing import strided_slice as strided_slice
+from tensorbrook._src.ops.strings.hashing import fingerprint as fingerprint
+from tensorbrook._src.ops.strings.numbers import as_string as as_string
 from tensorbrook._src.ops.transcendental import (
     acos as acos,
     acosh as acosh,
@@ -210,10 +212,13 @@ if _typing.TYPE_CHECKING:
         config as config,
         dtypes as dtypes,
         errors as errors,
+        io as io,
         linalg as linalg,
+        lookup as lookup,
         math as math,
         nest as nest,
         nn as nn,
+        strings as strings,
         sysconfig as sysconfig,
         test as test,
         types as types,

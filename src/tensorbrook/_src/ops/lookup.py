@@ -1,0 +1,226 @@
+"""Hash tables, and the ops that reach one through its handle."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from tensorbrook._src.core import dtypes, errors, shapes
+from tensorbrook._src.core.dtypes import DType
+from tensorbrook._src.core.op import Op, no_gradient
+from tensorbrook._src.core.shapes import Dims
+from tensorbrook._src.core.storage import Resource
+from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.strings.items import as_bytes
+
+LINE_NUMBER, WHOLE_LINE = -1, -2
+_TABLE_ATTRS = (
+    "container: string = '', shared_name: string = '', key_dtype: type, value_dtype: type"
+)
+
+
+class Table(Resource):
+    """A dict of Python values: numbers, bytes, or flat tuples of them."""
+
+    def __init__(
+        self,
+        key_dtype: DType,
+        value_dtype: DType,
+        value_shape: Any = (),
+        reserved: tuple[np.ndarray, ...] = (),
+        mutable: bool = True,
+    ) -> None:
+        self.key_dtype, self.value_dtype, self.mutable = key_dtype, value_dtype, mutable
+        self.key_dims = reserved[0].shape if reserved else ()
+        self.value_dims = tuple(value_shape)
+        self.entries: dict[Any, Any] = {}
+        self.reserved = {key for array in reserved for key in _rows(array, self.key_dims)}
+        if len(self.reserved) < len(reserved) or any(x.shape != self.key_dims for x in reserved):
+            raise ValueError("empty_key and deleted_key must differ, and have the same shape")
+
+    def result_dims(self, keys: Dims) -> Dims:
+        """The shape of the values for keys of this shape."""
+        if keys is None:
+            return None
+        outer = len(keys) - len(self.key_dims)
+        shapes.merge(keys[max(outer, 0) :], self.key_dims)
+        return keys[:outer] + self.value_dims
+
+    def _keys(self, keys: np.ndarray) -> list[Any]:
+        _check_dtype("keys", keys, self.key_dtype)
+        self.result_dims(keys.shape)
+        rows = _rows(keys, self.key_dims)
+        if self.reserved and not self.reserved.isdisjoint(rows):
+            raise ValueError("the empty_key and the deleted_key cannot be used as keys")
+        return rows
+
+    def _pairs(self, keys: np.ndarray, values: np.ndarray) -> Iterable[tuple[Any, Any]]:
+        _check_dtype("values", values, self.value_dtype)
+        shapes.merge(values.shape, self.result_dims(keys.shape))
+        return zip(self._keys(keys), _rows(values, self.value_dims))
+
+    def find(self, keys: np.ndarray, default: np.ndarray) -> np.ndarray:
+        _check_dtype("default values", default, self.value_dtype)
+        dims = self.result_dims(keys.shape) or ()
+        if default.shape not in (self.value_dims, dims):
+            raise ValueError(
+                f"the default must have shape {list(self.value_dims)} or {list(dims)}, "
+                f"not {list(default.shape)}"
+            )
+        defaults = itertools.cycle(_rows(default, self.value_dims))
+        found = list(map(self.entries.get, self._keys(keys), defaults))
+        return np.array(found, self.value_dtype.numpy).reshape(dims)
+
+    def insert(self, keys: np.ndarray, values: np.ndarray) -> None:
+        self._check_mutable()
+        self.entries.update(self._pairs(keys, values))
+
+    def remove(self, keys: np.ndarray) -> None:
+        self._check_mutable()
+        for key in self._keys(keys):
+            self.entries.pop(key, None)
+
+    def load(self, keys: np.ndarray, values: np.ndarray) -> None:
+        entries: dict[Any, Any] = {}
+        for key, value in self._pairs(keys, values):
+            if not self.mutable and key in entries and entries[key] != value:
+                raise errors.FailedPreconditionError.of(
+                    f"the key {key!r} is given two values: {entries[key]!r} and {value!r}"
+                )
+            entries[key] = value
+        if not self.mutable and self.entries and self.entries != entries:
+            raise errors.FailedPreconditionError.of("the table is initialized already")
+        self.entries = entries
+
+    def export(self) -> list[np.ndarray]:
+        entries = self.entries.copy()
+        keys = np.array(list(entries), self.key_dtype.numpy)
+        values = np.array(list(entries.values()), self.value_dtype.numpy)
+        return [keys.reshape(-1, *self.key_dims), values.reshape(len(keys), *self.value_dims)]
+
+    def _check_mutable(self) -> None:
+        if not self.mutable:
+            raise errors.UnimplementedError.of("a static table cannot be changed")
+
+
+def _rows(array: np.ndarray, dims: tuple[int, ...]) -> list[Any]:
+    if not dims:
+        return array.ravel().tolist()
+    count = math.prod(array.shape[: array.ndim - len(dims)])
+    return list(map(tuple, array.reshape(count, math.prod(dims)).tolist()))
+
+
+def _check_dtype(what: str, array: np.ndarray, expected: DType) -> None:
+    dtype = dtypes.OF_STORAGE[array.dtype]
+    if dtype is not expected:
+        raise ValueError(f"the table's {what} are {expected.name}, not {dtype.name}")
+
+
+def _table_op(signature: str, kernel: Any, shape: Any = lambda *inputs, **attrs: []) -> Op:
+    return Op(signature, kernel=kernel, shape=shape, gradient=no_gradient, stateful=True)
+
+
+def _creation_op(name: str, inputs: str = "", attrs: str = "", mutable: bool = True) -> Op:
+    def create(*reserved: np.ndarray, key_dtype: DType, value_dtype: DType, **rest: Any) -> Table:
+        return Table(key_dtype, value_dtype, rest.get("value_shape", ()), reserved, mutable)
+
+    signature = f"{name}({inputs}*, {_TABLE_ATTRS}{attrs}) -> table_handle: resource"
+    return _table_op(signature, create, lambda *inputs, **attrs: ())
+
+
+HASH_TABLE = _creation_op("HashTableV2", mutable=False)
+MUTABLE_HASH_TABLE = _creation_op("MutableHashTableV2")
+MUTABLE_HASH_TABLE_OF_TENSORS = _creation_op(
+    "MutableHashTableOfTensorsV2", attrs=", value_shape: shape = ()"
+)
+MUTABLE_DENSE_HASH_TABLE = _creation_op(
+    "MutableDenseHashTableV2",
+    "empty_key: key_dtype, deleted_key: key_dtype, ",
+    ", value_shape: shape = (), initial_num_buckets: int = 131072, max_load_factor: float = 0.8",
+)
+
+
+def _exported_dims(handle: Tensor, **types: DType) -> list[Dims]:
+    table = handle.contents
+    return [None, None] if table is None else [(None, *table.key_dims), (None, *table.value_dims)]
+
+
+FIND = _table_op(
+    "LookupTableFindV2(table_handle: resource, keys: Tin, default_value: Tout) -> values: Tout",
+    Table.find,
+    lambda handle, keys, default: handle.contents and handle.contents.result_dims(keys.dims),
+)
+INSERT = _table_op(
+    "LookupTableInsertV2(table_handle: resource, keys: Tin, values: Tout)", Table.insert
+)
+REMOVE = _table_op("LookupTableRemoveV2(table_handle: resource, keys: Tin)", Table.remove)
+IMPORT = _table_op(
+    "LookupTableImportV2(table_handle: resource, keys: Tin, values: Tout)", Table.load
+)
+EXPORT = _table_op(
+    "LookupTableExportV2(table_handle: resource, *, Tkeys: type, Tvalues: type)"
+    " -> keys: Tkeys, values: Tvalues",
+    lambda table, Tkeys, Tvalues: table.export(),
+    _exported_dims,
+)
+SIZE = _table_op(
+    "LookupTableSizeV2(table_handle: resource) -> size: int64",
+    lambda table: np.array(len(table.entries), np.int64),
+    lambda handle: (),
+)
+
+
+def _read_lines(filename: bytes) -> list[bytes]:
+    try:
+        with open(filename, "rb") as file:
+            lines = [line.rstrip(b"\n").replace(b"\r", b"") for line in file]
+    except FileNotFoundError:
+        raise errors.NotFoundError.of(f"there is no file {os.fsdecode(filename)!r}") from None
+    except OSError as error:
+        raise errors.FailedPreconditionError.of(str(error)) from None
+    return lines
+
+
+def _column(lines: list[bytes], index: int, dtype: DType, delimiter: bytes, offset: int) -> Any:
+    if index == LINE_NUMBER:
+        return np.arange(offset, offset + len(lines), dtype=dtype.numpy)
+    if index != WHOLE_LINE:
+        rows = [line.split(delimiter) for line in lines]
+        for number, row in enumerate(rows, 1):
+            if index >= len(row):
+                raise ValueError(f"line {number} has {len(row)} columns, so no column {index}")
+        lines = [row[index] for row in rows]
+    if dtype is dtypes.string:
+        return np.array(lines, object)
+    return np.array(list(map(int if dtype.is_integer else float, lines)), dtype.numpy)
+
+
+def _load_text(
+    table: Table,
+    filename: np.ndarray,
+    key_index: int,
+    value_index: int,
+    vocab_size: int,
+    delimiter: str,
+    offset: int,
+) -> None:
+    lines = _read_lines(filename.item())
+    if vocab_size > len(lines):
+        raise ValueError(f"vocab_size is {vocab_size}, but the file has {len(lines)} lines")
+    lines = lines[:vocab_size] if vocab_size > 0 else lines
+    if b"" in lines:
+        raise ValueError(f"line {lines.index(b'') + 1} of {os.fsdecode(filename.item())} is empty")
+    columns = (key_index, table.key_dtype), (value_index, table.value_dtype)
+    table.load(*(_column(lines, *each, as_bytes(delimiter), offset) for each in columns))
+
+
+INITIALIZE_FROM_TEXT_FILE = _table_op(
+    "InitializeTableFromTextFileV2(table_handle: resource, filename: string, *, key_index: int, "
+    "value_index: int, vocab_size: int = -1, delimiter: string = '\\t', offset: int = 0)",
+    _load_text,
+)

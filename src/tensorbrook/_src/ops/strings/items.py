@@ -1,0 +1,53 @@
+"""Between string arrays and Python lists, and ops that treat each string on its own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tensorbrook._src.core import dtypes
+from tensorbrook._src.core.conversion import convert_to_tensor
+from tensorbrook._src.core.op import Op, no_gradient
+
+
+def as_bytes(text: str | bytes) -> bytes:
+    if not isinstance(text, (str, bytes)):
+        raise TypeError(f"expected a string, not {text!r}")
+    return text.encode() if isinstance(text, str) else text
+
+
+def items(array: np.ndarray) -> list[Any]:
+    return array.ravel().tolist()
+
+
+def array_of(values: Iterable[Any], shape: Sequence[int] = (-1,), dtype: Any = object) -> Any:
+    return np.fromiter(values, dtype).reshape(shape)
+
+
+def row_splits(rows: Iterable[Sequence[Any]], dtype: Any = np.int64) -> np.ndarray:
+    return np.cumsum([0, *map(len, rows)], dtype=dtype)
+
+
+def one_of(what: str, value: str | bytes, *allowed: str) -> str:
+    text = as_bytes(value).decode()
+    if text not in allowed:
+        raise ValueError(f"{what} must be one of {list(allowed)}, not {text!r}")
+    return text
+
+
+def each_string(
+    signature: str, make: Callable[..., Callable[[bytes], Any]], dtype: Any = object
+) -> Op:
+    """An op that applies `make(*other_inputs, **attrs)` to each string of its first input."""
+
+    def kernel(x: np.ndarray, *others: np.ndarray, **attrs: Any) -> np.ndarray:
+        return array_of(map(make(*others, **attrs), items(x)), x.shape, dtype)
+
+    return Op(signature, kernel=kernel, shape=lambda x, *_, **attrs: x.dims, gradient=no_gradient)
+
+
+def apply(op: Op, strings: Any, *others: Any, **attrs: Any) -> Any:
+    """Call an op that keeps the shape of its first input, which holds strings."""
+    return op(convert_to_tensor(strings, dtype_hint=dtypes.string), *others, **attrs)

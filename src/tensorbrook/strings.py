@@ -1,0 +1,29 @@
+"""tf.strings."""
+
+from tensorbrook._src import namespace as _namespace
+from tensorbrook._src.ops.strings import numbers as _strings_numbers
+from tensorbrook._src.ops.strings.hashing import (
+    to_hash_bucket as to_hash_bucket,
+    to_hash_bucket_fast as to_hash_bucket_fast,
+    to_hash_bucket_strong as to_hash_bucket_strong,
+)
+from tensorbrook._src.ops.strings.numbers import as_string as as_string, to_number as to_number
+from tensorbrook._src.ops.strings.regex import (
+    regex_full_match as regex_full_match,
+    regex_replace as regex_replace,
+)
+from tensorbrook._src.ops.strings.scripts import unicode_script as unicode_script
+from tensorbrook._src.ops.strings.text import (
+    join as join,
+    length as length,
+    lower as lower,
+    reduce_join as reduce_join,
+    strip as strip,
+    substr as substr,
+    unsorted_segment_join as unsorted_segment_join,
+    upper as upper,
+)
+
+format = _strings_numbers.format_
+
+__getattr__, __dir__ = _namespace.lazy(__name__)
