@@ -136,7 +136,13 @@ from tensorbrook._src.ops.layout import (
     tile as tile,
     transpose as transpose,
 )
-from tensorbrook._src.ops.matmul import matmul as matmul
+from tensorbrook._src.ops.matmul import matmul as matmul, tensordot as tensordot
+from tensorbrook._src.ops.nn import blocks as _nn_blocks
+from tensorbrook._src.ops.nn.blocks import (
+    batch_to_space as batch_to_space,
+    required_space_to_batch_paddings as required_space_to_batch_paddings,
+    space_to_batch as space_to_batch,
+)
 from tensorbrook._src.ops.reductions import (
     argmax as argmax,
     argmin as argmin,
@@ -237,6 +243,7 @@ pow = _arithmetic.pow_
 range = _creation.range_
 round = _arithmetic.round_
 slice = _slicing.slice_
+space_to_batch_nd = _nn_blocks.space_to_batch
 tensorbrook_version = _build.TENSORBROOK_VERSION
 tuple = _scopes.tuple_
 

@@ -2,6 +2,6 @@
 
 from tensorbrook._src import namespace as _namespace
 from tensorbrook._src.ops.creation import eye as eye
-from tensorbrook._src.ops.matmul import matmul as matmul, matvec as matvec
+from tensorbrook._src.ops.matmul import matmul as matmul, matvec as matvec, tensordot as tensordot
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

@@ -46,6 +46,8 @@ from tensorbrook._src.ops.comparisons import (
     not_equal as not_equal,
 )
 from tensorbrook._src.ops.layout import invert_permutation as invert_permutation
+from tensorbrook._src.ops.nn.activations import softplus as softplus, softsign as softsign
+from tensorbrook._src.ops.nn.softmax import log_softmax as log_softmax, softmax as softmax
 from tensorbrook._src.ops.reductions import (
     argmax as argmax,
     argmin as argmin,

@@ -3,16 +3,26 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import dtypes, ir, shapes
-from tensorbrook._src.core.conversion import convert_alike
+from tensorbrook._src.core import dtypes, ir, shapes, static
+from tensorbrook._src.core.conversion import convert_alike, convert_to_indices, convert_to_tensor
 from tensorbrook._src.core.op import Call, Op
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import EagerTensor, Tensor
-from tensorbrook._src.ops import casts, shaping
+from tensorbrook._src.ops import (
+    casts,
+    creation,
+    gathering,
+    joining,
+    layout,
+    reductions,
+    selection,
+    shaping,
+)
 from tensorbrook._src.ops.elementwise import unbroadcast
 
 
@@ -228,3 +238,68 @@ def matvec(
     column = shaping.expand_dims(b, -1)
     product = matmul(a, column, transpose_a, False, adjoint_a, False, a_is_sparse, b_is_sparse)
     return shaping.squeeze(product, -1, name)
+
+
+def _contracted_axes(a: Tensor, axes: Any) -> Sequence[Any]:
+    """The axes of each operand that `tensordot` sums over: lists where they are known."""
+    if isinstance(axes, (int, np.integer)):
+        if axes < 0 or (a.ndim is not None and axes > a.ndim):
+            raise ValueError(f"tensordot cannot sum over {axes} axes of shape {a.shape}")
+        return list(range(-axes, 0)), list(range(axes))
+    if not isinstance(axes, (list, tuple)):
+        axes = convert_to_indices(axes)
+        axes = axes[0], axes[1]
+    if len(axes) != 2:
+        raise ValueError(f"tensordot: axes must be a number or a pair, not {axes!r}")
+    pair: list[Any] = []
+    for each in map(convert_to_indices, axes):
+        known = static.value(each)
+        pair.append(shaping.reshape(each, [-1]) if known is None else known.ravel().tolist())
+    if all(isinstance(each, list) for each in pair) and len(pair[0]) != len(pair[1]):
+        raise ValueError(f"tensordot: the axes {pair[0]} and {pair[1]} differ in number")
+    return pair
+
+
+def _as_matrix(x: Tensor, axes: Any, summed_first: bool) -> tuple[Tensor, Any, Dims]:
+    """`x` with `axes` merged into one and the rest into another; the rest's sizes; their Dims."""
+    dims, rest_dims = x.dims, None
+    rest: Any
+    if dims is not None and isinstance(axes, list):
+        axes = [range(len(dims))[axis] for axis in axes]
+        rest = [axis for axis in range(len(dims)) if axis not in axes]
+        rest_dims = tuple(dims[axis] for axis in rest)
+        order: Any = axes + rest if summed_first else rest + axes
+    else:
+        rank = shaping.rank(x)
+        axes = casts.cast(convert_to_indices(axes), dtypes.int32) % rank
+        every = creation.range_(rank)
+        summed = reductions.reduce_any(shaping.expand_dims(every, 1) == axes, 1)
+        rest = selection.boolean_mask(every, ~summed)
+        order = joining.concat([axes, rest] if summed_first else [rest, axes], 0)
+    if dims is not None and None not in dims and rest_dims is not None:
+        rest_sizes: Any = rest_dims
+        sizes: list[Any] = [math.prod(rest_dims), math.prod(dims[axis] for axis in axes)]
+    else:
+        shape = shaping.shape(x)
+        rest_sizes, summed_sizes = (
+            gathering.gather(shape, convert_to_indices(each)) for each in (rest, axes)
+        )
+        sizes = [reductions.reduce_prod(rest_sizes), reductions.reduce_prod(summed_sizes)]
+    if not isinstance(order, list) or order != sorted(order):
+        x = layout.transpose(x, order)
+    return shaping.reshape(x, sizes[::-1] if summed_first else sizes), rest_sizes, rest_dims
+
+
+def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Tensor:
+    """Sum products over pairs of axes, or over the last `axes` of `a` and the first of `b`."""
+    a, b = convert_to_tensor(a), convert_to_tensor(b)
+    axes_a, axes_b = _contracted_axes(a, axes)
+    left, sizes_a, dims_a = _as_matrix(a, axes_a, summed_first=False)
+    right, sizes_b, dims_b = _as_matrix(b, axes_b, summed_first=True)
+    if isinstance(sizes_a, tuple) and isinstance(sizes_b, tuple):
+        return shaping.reshape(MATMUL(left, right), sizes_a + sizes_b, name)
+    sizes = joining.concat([convert_to_indices(sizes_a), convert_to_indices(sizes_b)], 0)
+    result = shaping.reshape(MATMUL(left, right), sizes, name)
+    if dims_a is not None and dims_b is not None:
+        result.set_shape(dims_a + dims_b)
+    return result
