@@ -198,6 +198,7 @@ from tensorbrook._src.ops.transcendental import (
     tan as tan,
     tanh as tanh,
 )
+from tensorbrook._src.state import initializers as _initializers
 from tensorbrook._src.state.module import Module as Module
 from tensorbrook._src.state.variable import (
     Variable as Variable,
@@ -224,6 +225,7 @@ if _typing.TYPE_CHECKING:
         math as math,
         nest as nest,
         nn as nn,
+        random as random,
         strings as strings,
         sysconfig as sysconfig,
         test as test,
@@ -237,15 +239,20 @@ __version__ = _build.VERSION
 abs = _arithmetic.abs_
 bool = _dtypes.bool_
 complex = _casts.complex_
+constant_initializer = _initializers.Constant
 double = _dtypes.float64
 half = _dtypes.float16
+ones_initializer = _initializers.Ones
 pow = _arithmetic.pow_
+random_normal_initializer = _initializers.RandomNormal
+random_uniform_initializer = _initializers.RandomUniform
 range = _creation.range_
 round = _arithmetic.round_
 slice = _slicing.slice_
 space_to_batch_nd = _nn_blocks.space_to_batch
 tensorbrook_version = _build.TENSORBROOK_VERSION
 tuple = _scopes.tuple_
+zeros_initializer = _initializers.Zeros
 
 __getattr__, __dir__ = _namespace.lazy(__name__)
 _operators.install()

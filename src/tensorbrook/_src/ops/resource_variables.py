@@ -17,7 +17,7 @@ from tensorbrook._src.core.op import Call, Op, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.storage import VariableStorage
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops import shaping
+from tensorbrook._src.ops import casts, creation, joining, layout, shaping, slicing
 
 
 def _dims_of(handle: Tensor) -> Dims:
@@ -295,3 +295,39 @@ def _nd_scatter_op(kind: str) -> Op:
 
 SCATTERS = {kind: _scatter_op(kind) for kind in _COMBINERS}
 ND_SCATTERS = {kind: _nd_scatter_op(kind) for kind in ("Update", "Add", "Sub", "Min", "Max")}
+
+
+def with_batch_positions(indices: Tensor) -> Tensor:
+    """Index vectors that lead with each index's position along all but the last axis."""
+    if indices.ndim is None:
+        raise ValueError("the rank of a batch of indices must be known")
+    shape, columns = shaping.shape_of(indices), []
+    for axis in range(indices.ndim - 1):
+        line = casts.cast(creation.range_(shape[axis]), indices.dtype)
+        line = shaping.reshape(line, [-1] + [1] * (indices.ndim - 1 - axis))
+        columns.append(layout.broadcast_to(line, shape))
+    return joining.stack([*columns, indices], -1)
+
+
+def _assign_slice(variable: VariableStorage, *inputs: np.ndarray, **masks: int) -> None:
+    begin, end, strides, value = inputs
+    with variable.lock:
+        window = _writable(variable, value)[slicing.array_key(begin, end, strides, masks)]
+        window[...] = np.broadcast_to(value, window.shape)
+
+
+def _lower_assign_slice(variable: VariableStorage, *inputs: ir.Value, **masks: int) -> None:
+    old, (begin, end, strides, value) = ir.read(variable), inputs
+    picks, shape = slicing.lower_key(old.shape, begin, end, strides, masks)
+    chosen = slicing.place(ir.full(shape, True, dtypes.bool_), old.shape, picks)
+    placed = slicing.place(ir.broadcast(value, shape), old.shape, picks)
+    ir.write(variable, ir.where(chosen, placed, old))
+
+
+ASSIGN_SLICE = _mutation(
+    "ResourceStridedSliceAssign(ref: resource, begin: Index, end: Index, strides: Index, value: T, "
+    f"*, {slicing.MASKS})",
+    kernel=_assign_slice,
+    shape=lambda *inputs, **masks: [],
+    lower=_lower_assign_slice,
+)

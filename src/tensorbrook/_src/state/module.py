@@ -9,24 +9,9 @@ from typing import Any
 
 from tensorbrook._src.core import nest
 from tensorbrook._src.core.graph import name_prefix
+from tensorbrook._src.ops import scopes
 from tensorbrook._src.state.trackable import DEPENDENCIES, AutoTrackable
 from tensorbrook._src.state.variable import Variable
-
-
-class _FixedScope:
-    """A name scope that is the same wherever it is entered."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self._outer: list[str] = []
-
-    def __enter__(self) -> str:
-        self._outer.append(name_prefix.get())
-        name_prefix.set(self.name)
-        return self.name
-
-    def __exit__(self, *exception: object) -> None:
-        name_prefix.set(self._outer.pop())
 
 
 def _snake_case(name: str) -> str:
@@ -41,20 +26,20 @@ class Module(AutoTrackable):
             name = _snake_case(type(self).__name__)
         elif not (name.isidentifier() and name.isascii()):
             raise ValueError(f"a module's name must be an identifier, but is {name!r}")
-        self._name, self._name_scope = name, _FixedScope(f"{name_prefix.get()}{name}/")
+        self._name, self._name_scope = name, scopes.name_scope(f"{name_prefix.get()}{name}/")
 
     @property
     def name(self) -> str:
         return self._name
 
     @property
-    def name_scope(self) -> _FixedScope:
+    def name_scope(self) -> scopes.name_scope:
         """The scope in which the module was made, followed by its name."""
         return self._name_scope
 
     @property
     def variables(self) -> tuple[Any, ...]:
-        """Its own variables in the order of their attributes' names, then those of its submodules."""
+        """Its own variables, by the names of their attributes, and then those of its submodules."""
         return tuple(self._flatten(predicate=lambda leaf: isinstance(leaf, Variable)))
 
     @property

@@ -18,11 +18,11 @@ from tensorbrook._src.core.conversion import convert_to_indices, convert_to_tens
 from tensorbrook._src.core.graph import name_prefix
 from tensorbrook._src.core.indexed_slices import IndexedSlices
 from tensorbrook._src.core.mode import EAGER
-from tensorbrook._src.core.op import OPS, Op
+from tensorbrook._src.core.op import Op
 from tensorbrook._src.core.shapes import TensorShape
 from tensorbrook._src.core.storage import DEFAULT_DEVICE, VariableStorage
 from tensorbrook._src.core.tensor import EagerTensor, Operators, Tensor, wrap
-from tensorbrook._src.ops import resource_variables as ops
+from tensorbrook._src.ops import gathering, resource_variables as ops, slicing
 from tensorbrook._src.state import lifting
 from tensorbrook._src.state.trackable import Trackable
 
@@ -70,7 +70,7 @@ _DEFAULT_ARGUMENTS = {
 
 @contextmanager
 def variable_creator_scope(variable_creator: Callable[..., Any]) -> Iterator[None]:
-    """Turn each `tf.Variable(...)` in this scope into `variable_creator(next_creator, **kwargs)`."""
+    """In this scope, turn `tf.Variable(...)` into `variable_creator(next_creator, **kwargs)`."""
     token = _creators.set((*_creators.get(), variable_creator))
     try:
         yield
@@ -229,7 +229,7 @@ class Variable(Operators, Trackable, metaclass=_ThroughCreators):
 
     def gather_nd(self, indices: Any, name: str | None = None) -> Tensor:
         """The slices that the last axis of `indices` points at."""
-        return OPS["GatherNd"](self.read_value(), convert_to_indices(indices), name=name)
+        return gathering.gather_nd(self.read_value(), indices, name=name)
 
     def __getitem__(self, key: Any) -> Tensor:  # type: ignore[override]
         """A part of the value, with a method `assign` that changes that part of the variable."""
@@ -238,7 +238,8 @@ class Variable(Operators, Trackable, metaclass=_ThroughCreators):
         return part
 
     def _assign_part(self, key: Any, value: Any, name: str | None = None) -> Variable:
-        ops.assign_slice(self.handle, key, self._like(value), name)
+        bounds, masks = slicing.encode_key(key)
+        ops.ASSIGN_SLICE(self.handle, *bounds, self._like(value), name=name, **masks)
         return self._updated
 
     def assign(

@@ -1,0 +1,1 @@
+"""Random numbers, from the same Philox streams as TensorFlow's."""
