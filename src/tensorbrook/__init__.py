@@ -88,7 +88,16 @@ from tensorbrook._src.ops.arithmetic import (
     truncatediv as truncatediv,
     truncatemod as truncatemod,
 )
-from tensorbrook._src.ops.casts import cast as cast
+from tensorbrook._src.ops.casts import (
+    bitcast as bitcast,
+    cast as cast,
+    saturate_cast as saturate_cast,
+)
+from tensorbrook._src.ops.clipping import (
+    clip_by_global_norm as clip_by_global_norm,
+    clip_by_norm as clip_by_norm,
+    clip_by_value as clip_by_value,
+)
 from tensorbrook._src.ops.comparisons import (
     equal as equal,
     greater as greater,
@@ -99,6 +108,10 @@ from tensorbrook._src.ops.comparisons import (
     logical_not as logical_not,
     logical_or as logical_or,
     not_equal as not_equal,
+)
+from tensorbrook._src.ops.counting import (
+    histogram_fixed_width as histogram_fixed_width,
+    histogram_fixed_width_bins as histogram_fixed_width_bins,
 )
 from tensorbrook._src.ops.creation import (
     eye as eye,
@@ -136,6 +149,7 @@ from tensorbrook._src.ops.layout import (
     tile as tile,
     transpose as transpose,
 )
+from tensorbrook._src.ops.linalg.norms import norm as norm
 from tensorbrook._src.ops.matmul import matmul as matmul, tensordot as tensordot
 from tensorbrook._src.ops.nn import blocks as _nn_blocks
 from tensorbrook._src.ops.nn.blocks import (
@@ -154,6 +168,7 @@ from tensorbrook._src.ops.reductions import (
     reduce_prod as reduce_prod,
     reduce_sum as reduce_sum,
 )
+from tensorbrook._src.ops.scans import cumsum as cumsum
 from tensorbrook._src.ops.scopes import (
     control_dependencies as control_dependencies,
     get_current_name_scope as get_current_name_scope,
@@ -179,6 +194,12 @@ from tensorbrook._src.ops.shaping import (
     stop_gradient as stop_gradient,
 )
 from tensorbrook._src.ops.slicing import strided_slice as strided_slice
+from tensorbrook._src.ops.sorting import (
+    argsort as argsort,
+    searchsorted as searchsorted,
+    sort as sort,
+)
+from tensorbrook._src.ops.statistics import reduce_logsumexp as reduce_logsumexp
 from tensorbrook._src.ops.strings.hashing import fingerprint as fingerprint
 from tensorbrook._src.ops.strings.numbers import as_string as as_string
 from tensorbrook._src.ops.transcendental import (

@@ -29,7 +29,7 @@ from tensorbrook._src.core.dtypes import (
     variant as variant,
 )
 from tensorbrook._src.ops import casts as _casts
-from tensorbrook._src.ops.casts import cast as cast
+from tensorbrook._src.ops.casts import cast as cast, saturate_cast as saturate_cast
 
 bool = _dtypes.bool_
 complex = _casts.complex_

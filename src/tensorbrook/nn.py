@@ -1,6 +1,7 @@
 """tf.nn."""
 
 from tensorbrook._src import namespace as _namespace
+from tensorbrook._src.ops.linalg.norms import l2_normalize as l2_normalize
 from tensorbrook._src.ops.nn import activations as _nn_activations
 from tensorbrook._src.ops.nn.activations import (
     bias_add as bias_add,
@@ -55,6 +56,13 @@ from tensorbrook._src.ops.nn.softmax import (
     softmax_cross_entropy_with_logits as softmax_cross_entropy_with_logits,
     sparse_softmax_cross_entropy_with_logits as sparse_softmax_cross_entropy_with_logits,
 )
+from tensorbrook._src.ops.sorting import (
+    approx_max_k as approx_max_k,
+    approx_min_k as approx_min_k,
+    in_top_k as in_top_k,
+    top_k as top_k,
+)
+from tensorbrook._src.ops.statistics import zero_fraction as zero_fraction
 from tensorbrook._src.ops.transcendental import sigmoid as sigmoid, tanh as tanh
 
 swish = _nn_activations.silu

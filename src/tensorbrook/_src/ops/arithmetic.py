@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import functools
 import operator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from tensorbrook._src import ops
 from tensorbrook._src.core import dtypes, ir, shapes, static
 from tensorbrook._src.core.conversion import convert_alike, convert_to_tensor
 from tensorbrook._src.core.dtypes import FLOATS, INEXACT, NUMBERS, REALS, SIGNED, STRING
@@ -16,7 +16,7 @@ from tensorbrook._src.core.indexed_slices import IndexedSlices
 from tensorbrook._src.core.op import Op, Rule
 from tensorbrook._src.core.storage import Variant
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops import casts, comparisons, creation, transcendental
+from tensorbrook._src.ops import casts, comparisons, creation, selection, transcendental
 from tensorbrook._src.ops.elementwise import binary, in_float32, unary
 
 # The signature of an op that gives a function's gradient from that function's output.
@@ -120,9 +120,9 @@ def _or_zero(kernel: Rule) -> Rule:
     return lambda x, y: np.where(y == 0, y.dtype.type(0), kernel(x, y))
 
 
-divide_no_nan = binary(
+_divide_no_nan = binary(
     "DivNoNan",
-    "x / y, and 0 where y is 0.",
+    "",
     _or_zero(np.divide),
     INEXACT,
     gradient=(
@@ -144,6 +144,11 @@ multiply_no_nan = binary(
 )
 
 
+def divide_no_nan(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """x / y, and 0 where y is 0."""
+    return _divide_no_nan(*_as_inexact(x, y), name)
+
+
 def reciprocal_no_nan(x: Any, name: str | None = None) -> Tensor:
     """1 / x, and 0 where x is 0."""
     return divide_no_nan(1.0, convert_to_tensor(x), name)
@@ -163,7 +168,7 @@ sign = unary(
     _sign_gradient,
     lambda x: ir.where(x > 0, 1, ir.where(x < 0, -1, x)),
 )
-_abs = unary("Abs", "", np.abs, REALS, lambda g, x, y: g * sign(x), "abs")
+_abs = unary("Abs", "", np.abs, REALS & SIGNED, lambda g, x, y: g * sign(x), "abs")
 
 
 def abs_(x: Any, name: str | None = None) -> Tensor:
@@ -190,8 +195,8 @@ maximum = binary(
     np.maximum,
     REALS,
     gradient=(
-        lambda g, x, y, z: ops.selection.where(x >= y, g, 0.0),
-        lambda g, x, y, z: ops.selection.where(x >= y, 0.0, g),
+        lambda g, x, y, z: selection.where(x >= y, g, 0.0),
+        lambda g, x, y, z: selection.where(x >= y, 0.0, g),
     ),
     lower="maximum",
 )
@@ -201,8 +206,8 @@ minimum = binary(
     np.minimum,
     REALS,
     gradient=(
-        lambda g, x, y, z: ops.selection.where(x <= y, g, 0.0),
-        lambda g, x, y, z: ops.selection.where(x <= y, 0.0, g),
+        lambda g, x, y, z: selection.where(x <= y, g, 0.0),
+        lambda g, x, y, z: selection.where(x <= y, 0.0, g),
     ),
     lower="minimum",
 )
@@ -212,15 +217,13 @@ def _base_gradient(g: Tensor, x: Tensor, y: Tensor, z: Tensor) -> Tensor:
     x, y, known = casts.conj(x), casts.conj(y), static.value(y)
     lowered = y - 1.0
     if known is None or not known.all():  # x**0 is constant even at 0, where x**-1 is infinite.
-        lowered = ops.selection.where(
-            comparisons.equal(x, 0.0) & comparisons.equal(y, 0.0), y, lowered
-        )
+        lowered = selection.where(comparisons.equal(x, 0.0) & comparisons.equal(y, 0.0), y, lowered)
     return g * y * pow_(x, lowered)
 
 
 def _exponent_gradient(g: Tensor, x: Tensor, y: Tensor, z: Tensor) -> Tensor:
     has_log = comparisons.not_equal(x, 0.0) if x.dtype.is_complex else x > 0.0
-    return g * casts.conj(z * transcendental.log(ops.selection.where(has_log, x, 1.0)))
+    return g * casts.conj(z * transcendental.log(selection.where(has_log, x, 1.0)))
 
 
 def _lower_pow(x: ir.Value, y: ir.Value) -> ir.Value:
@@ -320,8 +323,8 @@ truncatemod = binary(
 )
 
 
-def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
-    """x / y. Integers are divided as floats wide enough to hold them."""
+def _as_inexact(x: Any, y: Any) -> tuple[Any, Any]:
+    """The operands of a division. Integers become floats wide enough to hold them."""
     if not (
         isinstance(x, Tensor)
         and x.dtype.kind == "float"
@@ -333,6 +336,12 @@ def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
         if x.dtype.is_integer:
             wide = dtypes.float32 if x.dtype.size <= 2 else dtypes.float64
             x, y = casts.cast(x, wide), casts.cast(y, wide)
+    return x, y
+
+
+def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """x / y. Integers are divided as floats."""
+    x, y = _as_inexact(x, y)
     return realdiv(x, y, name)
 
 
@@ -381,9 +390,10 @@ ADD_N = Op(
 
 def add_n(inputs: Any, name: str | None = None) -> Tensor:
     """The sum of a list of tensors of one shape."""
-    if not isinstance(inputs, (list, tuple)) or not inputs:
+    terms = convert_alike(inputs) if isinstance(inputs, Iterable) else []
+    if not terms:
         raise ValueError(f"add_n needs a list of at least one tensor, not {inputs!r:.80}")
-    return ADD_N(*convert_alike(inputs), name=name)
+    return ADD_N(*terms, name=name)
 
 
 def accumulate_n(

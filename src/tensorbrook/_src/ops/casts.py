@@ -6,16 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import dtypes, ir, shapes, static
+from tensorbrook._src.core import dtypes, errors, ir, shapes, static
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.dtypes import DType
-from tensorbrook._src.core.op import Call, Op, Rule
-from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.core.indexed_slices import IndexedSlices
+from tensorbrook._src.core.op import Call, Op, Rule, no_gradient
+from tensorbrook._src.core.shapes import Dims
+from tensorbrook._src.core.tensor import Tensor, wrap
 from tensorbrook._src.ops import arithmetic, creation
 from tensorbrook._src.ops.elementwise import unary, unbroadcast
 
 
 def _cast_kernel(x: np.ndarray, DstT: DType) -> np.ndarray:
+    if x.dtype.hasobject or DstT is dtypes.string:
+        raise errors.UnimplementedError.of("strings cannot be cast; see tf.strings")
     return (x.real if x.dtype.kind == "c" and not DstT.is_complex else x).astype(DstT.numpy)
 
 
@@ -31,15 +35,80 @@ CAST = Op(
     gradient=_cast_gradient,
     lower=lambda x, DstT: ir.cast(x, DstT),
     static=lambda x, DstT: static.partial(x) if {x.dtype, DstT} <= dtypes.INDICES else None,
-    types=dict.fromkeys(("SrcT", "DstT"), dtypes.NUMBERS | dtypes.BOOL),
+    types=dict.fromkeys(("SrcT", "DstT"), dtypes.NUMBERS | dtypes.BOOL | dtypes.STRING),
     self_checking=True,
 )
 
 
 def cast(x: Any, dtype: Any, name: str | None = None) -> Tensor:
     """`x` as another dtype. Floats are rounded towards zero to become integers."""
+    if type(x) is IndexedSlices:
+        return IndexedSlices(cast(x.values, dtype, name), x.indices, x.dense_shape)  # type: ignore[return-value]
     x, dtype = convert_to_tensor(x), dtypes.as_dtype(dtype)
     return x if x.dtype is dtype else CAST(x, DstT=dtype, name=name)
+
+
+def saturate_cast(value: Any, dtype: Any, name: str | None = None) -> Tensor:
+    """`cast`, after clamping to the range that both dtypes can hold."""
+    x, dtype = convert_to_tensor(value), dtypes.as_dtype(dtype)
+    if x.dtype.is_complex and dtype.is_complex:
+        return complex_(*(saturate_cast(part(x), dtype.real_dtype) for part in (real, imag)), name)
+    x = real(x)
+    ranges = [(int(each.min), int(each.max)) for each in (x.dtype, dtype.real_dtype)]
+    low, high = max(ranges[0][0], ranges[1][0]), min(ranges[0][1], ranges[1][1])
+    x = arithmetic.minimum(x, _towards_zero(high, x.dtype))
+    return cast(arithmetic.maximum(x, _towards_zero(low, x.dtype)), dtype, name)
+
+
+def _towards_zero(number: int, dtype: DType) -> Any:
+    """The nearest value of `dtype` that is no further from zero."""
+    scalar = dtype.numpy.type
+    nearest = scalar(float(number) if dtype.is_floating else number)
+    return np.nextafter(nearest, scalar(0)) if abs(int(nearest)) > abs(number) else nearest
+
+
+def _bitcast_dims(x: Tensor, type: DType) -> Dims:
+    dims, before, after = x.dims, x.dtype.size, type.size
+    if dims is None or before == after:
+        return dims
+    if before > after:
+        return (*dims, before // after)
+    if not dims or dims[-1] not in (None, after // before):
+        raise ValueError(f"the last axis must have size {after // before} to become {type.name}")
+    return dims[:-1]
+
+
+def _bitcast_kernel(x: np.ndarray, type: DType) -> np.ndarray:
+    return x.ravel().view(type.numpy).reshape(_bitcast_dims(wrap(x), type) or ())
+
+
+def _lower_bitcast(x: ir.Value, type: DType) -> ir.Value:
+    """Between sizes, the first of the narrow elements is the wide one's least significant part."""
+    if x.dtype.size == type.size:
+        return ir.bitcast(x, type)
+    source, target = (dtypes.as_dtype(f"uint{8 * each.size}") for each in (x.dtype, type))
+    narrow, wide = sorted((source, target), key=lambda each: each.size)
+    shifts = ir.constant(np.arange(0, 8 * wide.size, 8 * narrow.size), wide)
+    bits = ir.cast(ir.bitcast(x, source), wide)
+    if source is wide:
+        return ir.bitcast(ir.cast(ir.reshape(bits, (*x.shape, 1)) >> shifts, target), type)
+    return ir.bitcast(ir.reduce("add", bits << shifts, [-1]), type)
+
+
+BITCAST = Op(
+    "Bitcast(input: T, *, type: type) -> output: type",
+    kernel=_bitcast_kernel,
+    shape=_bitcast_dims,
+    gradient=no_gradient,
+    lower=_lower_bitcast,
+    types=dict.fromkeys(("T", "type"), dtypes.NUMBERS),
+    self_checking=True,
+)
+
+
+def bitcast(input: Any, type: Any, name: str | None = None) -> Tensor:
+    """The same bytes as another dtype. A change of size adds or consumes a last axis."""
+    return BITCAST(convert_to_tensor(input), type=dtypes.as_dtype(type), name=name)
 
 
 def widen(x: Tensor) -> Tensor:
@@ -87,7 +156,7 @@ def complex_(real: Any, imag: Any, name: str | None = None) -> Tensor:
     real, imag = convert_to_tensor(real), convert_to_tensor(imag)
     if real.dtype is not imag.dtype or real.dtype not in (dtypes.float32, dtypes.float64):
         raise TypeError(
-            f"the parts must both be float32 or float64, not {real.dtype.name} and {imag.dtype.name}"
+            f"both parts must be float32 or float64, not {real.dtype.name} and {imag.dtype.name}"
         )
     return COMPLEX(real, imag, Tout=complex_dtype(real.dtype), name=name)
 

@@ -8,14 +8,23 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from tensorbrook._src import ops
 from tensorbrook._src.core import dtypes, ir, mode, shapes, static
 from tensorbrook._src.core.conversion import convert_to_indices, convert_to_tensor, from_array
 from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.op import Call, Op, Rule, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import EagerTensor, Tensor, wrap
-from tensorbrook._src.ops import casts, comparisons, creation, shaping
+from tensorbrook._src.ops import (
+    arithmetic,
+    casts,
+    comparisons,
+    creation,
+    layout,
+    scans,
+    selection,
+    shaping,
+    sorting,
+)
 
 
 class Reduction(Protocol):
@@ -31,7 +40,7 @@ def _axes_array(axes: int | tuple[int, ...]) -> np.ndarray:
     return np.array(axes, np.int32)
 
 
-def axes_of(x: Tensor, axis: Any) -> Tensor:
+def _axes_of(x: Tensor, axis: Any) -> Tensor:
     """An `axis` argument as a tensor. None stands for all the axes of `x`."""
     if axis is None:
         rank = x.ndim
@@ -70,7 +79,7 @@ def _reduction(
         assert gradient
         return [gradient(_with_kept_axes(call, g), *call.inputs, call), None]
 
-    dtype = "bool" if types is dtypes.BOOL else "T"
+    dtype, hint = ("bool", dtypes.bool_) if types is dtypes.BOOL else ("T", None)
     op = Op(
         f"{name}(input: {dtype}, reduction_indices: Tidx, *, keep_dims: bool = False) "
         f"-> output: {dtype}",
@@ -85,19 +94,23 @@ def _reduction(
     def function(
         input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
     ) -> Tensor:
-        x = input_tensor if type(input_tensor) is EagerTensor else convert_to_tensor(input_tensor)
-        if type(x) is EagerTensor and mode.current() is mode.EAGER and x.dtype in types:
-            if axis is None or (type(axis) is int and -x.storage.ndim <= axis < x.storage.ndim):
-                return wrap(mode.kernel_context().run(kernel, x.storage, axis, bool(keepdims)))
-        return op(x, axes_of(x, axis), keep_dims=bool(keepdims), name=name)
+        x = convert_to_tensor(input_tensor, None, hint)
+        if (
+            type(x) is EagerTensor
+            and mode.current() is mode.EAGER
+            and x.dtype in types
+            and (axis is None or (type(axis) is int and -x.storage.ndim <= axis < x.storage.ndim))
+        ):
+            return wrap(mode.kernel_context().run(kernel, x.storage, axis, bool(keepdims)))
+        return op(x, _axes_of(x, axis), keep_dims=bool(keepdims), name=name)
 
     published: Any = function
     published.op, published.__doc__ = op, doc
-    published.__name__ = published.__qualname__ = "reduce_" + name.lower()
+    published.__name__ = published.__qualname__ = name
     return published
 
 
-def is_reduced(x: Tensor, axes: Tensor) -> Tensor:
+def _is_reduced(x: Tensor, axes: Tensor) -> Tensor:
     """For each axis of `x`, whether it is among `axes`."""
     rank = casts.cast(shaping.rank(x), axes.dtype)
     listed = shaping.reshape(axes, [-1, 1]) % rank
@@ -114,9 +127,7 @@ def _with_kept_axes(call: Call, result: Tensor) -> Tensor:
         return shaping.reshape(result, kept)
     listed = static.ints(axes)
     if x.ndim is None or listed is None or None in listed:
-        return shaping.reshape(
-            result, ops.selection.where(is_reduced(x, axes), 1, shaping.shape(x))
-        )
+        return shaping.reshape(result, selection.where(_is_reduced(x, axes), 1, shaping.shape(x)))
     return functools.reduce(shaping.expand_dims, sorted(axis % x.ndim for axis in listed), result)
 
 
@@ -163,7 +174,7 @@ def _sum_gradient(g: Tensor, x: Tensor, axes: Tensor, call: Call) -> Tensor:
     return (
         g
         if g.dims == x.dims and shapes.is_known(x.dims)
-        else ops.layout.broadcast_to(g, shaping.shape_of(x))
+        else layout.broadcast_to(g, shaping.shape_of(x))
     )
 
 
@@ -185,6 +196,34 @@ def _extreme_gradient(g: Tensor, x: Tensor, axes: Tensor, call: Call) -> Tensor:
     wide = casts.widen(g)
     chosen = casts.cast(comparisons.equal(x, _with_kept_axes(call, call.outputs[0])), wide.dtype)
     return casts.cast(chosen * (wide / reduce_sum(chosen, axes, keepdims=True)), g.dtype)
+
+
+def _prod_gradient(g: Tensor, x: Tensor, axes: Tensor, call: Call) -> Tensor:
+    """The product of the elements before, times that of those after: zeros need no division."""
+    reduced = _is_reduced(x, axes)
+    order = sorting.argsort(casts.cast(reduced, dtypes.int32))
+    moved = layout.transpose(x, order)
+    length = reduce_prod(selection.where(reduced, shaping.shape_of(x), 1))
+    rows = shaping.reshape(moved, [shaping.size(call.outputs[0]), length])
+    others = scans.cumprod(rows, 1, True) * scans.cumprod(rows, 1, True, reverse=True)
+    others = shaping.reshape(others, shaping.shape_of(moved))
+    return g * casts.conj(layout.transpose(others, layout.invert_permutation(order)))
+
+
+def _norm_kernel(x: np.ndarray, axes: Any, keepdims: bool) -> Any:
+    wide = x.astype(np.float32) if dtypes.OF_STORAGE[x.dtype] in dtypes.HALVES else x
+    return np.sqrt(np.add.reduce(wide * wide.conj(), axes, None, None, keepdims)).astype(x.dtype)
+
+
+def _lower_norm(x: ir.Value, axes: list[int], keepdims: bool) -> ir.Value:
+    wide = ir.widen(x) if x.dtype.is_floating else ir.cast(x, dtypes.float64)
+    return ir.cast(ir.sqrt(ir.reduce("add", wide * wide, axes, keepdims)), x.dtype)
+
+
+def _norm_gradient(g: Tensor, x: Tensor, axes: Tensor, call: Call) -> Tensor:
+    """At the origin, zero is the smallest subgradient."""
+    direction = arithmetic.divide_no_nan(x, _with_kept_axes(call, call.outputs[0]))
+    return casts.cast(casts.real(g), x.dtype) * direction
 
 
 def _combining(combiner: str) -> Rule:
@@ -213,7 +252,15 @@ reduce_prod = _reduction(
     _accumulating(np.multiply),
     _combining("multiply"),
     dtypes.NUMBERS,
-    None,
+    _prod_gradient,
+)
+reduce_euclidean_norm = _reduction(
+    "EuclideanNorm",
+    "The square root of the sum of squared magnitudes, over `axis` or over every axis.",
+    _norm_kernel,
+    _lower_norm,
+    dtypes.NUMBERS,
+    _norm_gradient,
 )
 reduce_max = _reduction(
     "Max",
@@ -293,7 +340,7 @@ def argmax(
 ) -> Tensor:
     """The position of the first largest element along `axis`, which is 0 by default."""
     x = convert_to_tensor(input)
-    axis = axes_of(x, 0 if axis is None else axis)
+    axis = _axes_of(x, 0 if axis is None else axis)
     return ARG_MAX(x, axis, output_type=dtypes.as_dtype(output_type), name=name)
 
 
@@ -302,5 +349,5 @@ def argmin(
 ) -> Tensor:
     """The position of the first smallest element along `axis`, which is 0 by default."""
     x = convert_to_tensor(input)
-    axis = axes_of(x, 0 if axis is None else axis)
+    axis = _axes_of(x, 0 if axis is None else axis)
     return ARG_MIN(x, axis, output_type=dtypes.as_dtype(output_type), name=name)

@@ -7,14 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from tensorbrook._src import ops
 from tensorbrook._src.core import dtypes, ir, shapes, static
 from tensorbrook._src.core.conversion import convert_to_indices, convert_to_tensor
 from tensorbrook._src.core.dtypes import DType
-from tensorbrook._src.core.op import Op, Rule
+from tensorbrook._src.core.op import Call, Op, Rule
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops import arithmetic, shaping
+from tensorbrook._src.ops import (
+    arithmetic,
+    casts,
+    comparisons,
+    creation,
+    gathering,
+    joining,
+    selection,
+    shaping,
+)
 from tensorbrook._src.ops.elementwise import in_float32
 
 
@@ -54,7 +62,7 @@ def combine_rows(combiner: str, data: np.ndarray, ids: np.ndarray, count: int) -
     return result.reshape(count, *row)
 
 
-def _unsorted(name: str, combiner: str, types: frozenset[DType], gradient: Rule) -> Op:
+def _unsorted(name: str, combiner: str, types: frozenset[DType], gradient: Rule) -> Rule:
     """`gradient` takes (g, the data, the ids, the number of segments, the output)."""
 
     def kernel(data: np.ndarray, ids: np.ndarray, count: np.ndarray) -> np.ndarray:
@@ -69,8 +77,9 @@ def _unsorted(name: str, combiner: str, types: frozenset[DType], gradient: Rule)
         updates = ir.where(dropped, ir.identity_of(combiner, data.dtype), data)
         return ir.scatter(start, ids, updates, combiner)
 
-    return Op(
-        name + "(data: T, segment_ids: Tindices, num_segments: Tnumsegments) -> output: T",
+    op = Op(
+        f"UnsortedSegment{name}(data: T, segment_ids: Tindices, num_segments: Tnumsegments) "
+        "-> output: T",
         kernel=kernel if types is dtypes.REALS else in_float32(kernel),
         shape=_unsorted_dims,
         gradient=lambda call, g: [gradient(g, *call.inputs, call.outputs[0]), None, None],
@@ -78,22 +87,129 @@ def _unsorted(name: str, combiner: str, types: frozenset[DType], gradient: Rule)
         types={"T": types, "Tindices": dtypes.INDICES | {dtypes.int16}},
     )
 
+    def function(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:
+        ids, count = convert_to_indices(segment_ids), convert_to_indices(num_segments)
+        return op(convert_to_tensor(data), ids, count, name=name)
+
+    function.__doc__ = (
+        f"`reduce_{name.lower()}` over each segment's rows. Negative ids are dropped."
+    )
+    return function
+
 
 def _spread(rows: Tensor, ids: Tensor) -> Tensor:
     """Each id's row, or zeros for a negative id."""
-    taken = ops.gathering.gather(rows, arithmetic.maximum(ids, 0))
-    ones = ops.joining.concat([shaping.shape(ids), shaping.shape(rows)[1:] * 0 + 1], 0)
-    return ops.selection.where(shaping.reshape(ids >= 0, ones), taken, 0.0)
+    known = static.value(ids)
+    if known is not None and not (known < 0).any():
+        return gathering.gather(rows, ids)
+    zeros = creation.zeros(joining.concat([[1], shaping.shape_of(rows)[1:]], 0), rows.dtype)
+    return gathering.gather(joining.concat([zeros, rows], 0), arithmetic.maximum(ids, -1) + 1)
 
 
-UNSORTED_SUM = _unsorted(
-    "UnsortedSegmentSum", "add", dtypes.NUMBERS, lambda g, data, ids, count, y: _spread(g, ids)
-)
+def _sum_gradient(g: Tensor, data: Tensor, ids: Tensor, count: Tensor, y: Tensor) -> Tensor:
+    return _spread(g, ids)
 
 
-def unsorted_segment_sum(
+def _mean_gradient(g: Tensor, data: Tensor, ids: Tensor, count: Tensor, y: Tensor) -> Tensor:
+    return _spread(casts.cast(casts.widen(g) / _sizes(casts.widen(g), ids, count), g.dtype), ids)
+
+
+def _extreme_gradient(g: Tensor, data: Tensor, ids: Tensor, count: Tensor, y: Tensor) -> Tensor:
+    """Elements that tie share the gradient equally."""
+    chosen = comparisons.equal(data, _spread(y, ids))
+    ties = unsorted_segment_sum(casts.cast(chosen, dtypes.int32), ids, count)
+    shares = g / casts.cast(arithmetic.maximum(ties, 1), g.dtype)
+    return selection.where(chosen, _spread(shares, ids), 0.0)
+
+
+def _prod_gradient(g: Tensor, data: Tensor, ids: Tensor, count: Tensor, y: Tensor) -> Tensor:
+    """The product of the others, in which a lone zero stays a factor so that it has a derivative."""
+    is_zero = comparisons.equal(data, 0.0)
+
+    def over_others(x: Tensor) -> Tensor:
+        return _spread(unsorted_segment_sum(x, ids, count), ids) - x
+
+    nonzero = selection.where(is_zero, 1.0, data)
+    product = _spread(unsorted_segment_prod(nonzero, ids, count), ids) / nonzero
+    zeros = over_others(casts.cast(is_zero, dtypes.int32))
+    lone_zero = selection.where(zeros == 1, over_others(selection.where(is_zero, data, 0.0)), 0.0)
+    return _spread(g, ids) * casts.conj(product * selection.where(zeros == 0, 1.0, lone_zero))
+
+
+def _sizes(result: Tensor, ids: Tensor, count: Any) -> Tensor:
+    """Each segment's number of rows, or 1 if it has none, to divide `result` by."""
+    sizes = unsorted_segment_sum(creation.ones_like(ids, dtypes.int32), ids, count)
+    shape = joining.concat(
+        [shaping.shape_of(sizes), creation.ones([shaping.rank(result) - 1], dtypes.int32)], 0
+    )
+    return casts.cast(shaping.reshape(arithmetic.maximum(sizes, 1), shape), result.dtype)
+
+
+unsorted_segment_sum = _unsorted("Sum", "add", dtypes.NUMBERS, _sum_gradient)
+unsorted_segment_prod = _unsorted("Prod", "multiply", dtypes.NUMBERS, _prod_gradient)
+unsorted_segment_max = _unsorted("Max", "maximum", dtypes.REALS, _extreme_gradient)
+unsorted_segment_min = _unsorted("Min", "minimum", dtypes.REALS, _extreme_gradient)
+
+
+def unsorted_segment_mean(
     data: Any, segment_ids: Any, num_segments: Any, name: str | None = None
 ) -> Tensor:
-    """The sum of each segment's rows. Rows with negative ids are dropped."""
-    ids, count = convert_to_indices(segment_ids), convert_to_indices(num_segments)
-    return UNSORTED_SUM(convert_to_tensor(data), ids, count, name=name)
+    """The mean of each segment's rows, or zero if it has none."""
+    ids = convert_to_indices(segment_ids)
+    total = unsorted_segment_sum(data, ids, num_segments)
+    return arithmetic.truediv(total, _sizes(total, ids, num_segments), name)
+
+
+def unsorted_segment_sqrt_n(
+    data: Any, segment_ids: Any, num_segments: Any, name: str | None = None
+) -> Tensor:
+    """The sum of each segment's rows, divided by the square root of their number."""
+    ids = convert_to_indices(segment_ids)
+    total = unsorted_segment_sum(data, ids, num_segments)
+    return arithmetic.truediv(total, arithmetic.sqrt(_sizes(total, ids, num_segments)), name)
+
+
+def _sorted_dims(data: Tensor, ids: Tensor) -> Dims:
+    dims = shapes.with_rank_at_least(data.dims, 1, "the data")
+    shapes.merge(shapes.with_rank(ids.dims, 1, "the segment ids"), dims and dims[:1])
+    return dims and (None, *dims[1:])
+
+
+def _sorted(name: str, ufunc: np.ufunc, types: frozenset[DType], gradient: Rule) -> Rule:
+    """As `_unsorted`, for ids that never fall. The last id gives the number of segments."""
+
+    def kernel(data: np.ndarray, ids: np.ndarray) -> np.ndarray:
+        steps = np.diff(ids, prepend=-1)
+        if ids.size and (ids[0] < 0 or steps.min() < 0):
+            raise ValueError("the segment ids must be sorted, and not negative")
+        starts = np.flatnonzero(steps)
+        result = np.full((steps.sum(), *data.shape[1:]), ufunc.identity or 0, data.dtype)
+        combined = ufunc.reduceat(data, starts, 0, data.dtype)
+        if name == "Mean":
+            combined = (combined.T / np.diff(starts, append=ids.size)).T
+        result[ids[starts]] = combined
+        return result
+
+    def backward(call: Call, g: Tensor) -> list[Tensor | None]:
+        return [gradient(g, *call.inputs, shaping.shape_of(g)[0], call.outputs[0]), None]
+
+    op = Op(
+        f"Segment{name}(data: T, segment_ids: Tindices) -> output: T",
+        kernel=in_float32(kernel),
+        shape=_sorted_dims,
+        gradient=backward,
+        types=types,
+    )
+
+    def function(data: Any, segment_ids: Any, name: str | None = None) -> Tensor:
+        return op(convert_to_tensor(data), convert_to_indices(segment_ids), name=name)
+
+    function.__doc__ = f"`reduce_{name.lower()}` over the rows of each segment. Ids must be sorted."
+    return function
+
+
+segment_sum = _sorted("Sum", np.add, dtypes.NUMBERS, _sum_gradient)
+segment_mean = _sorted("Mean", np.add, dtypes.NUMBERS, _mean_gradient)
+segment_prod = _sorted("Prod", np.multiply, dtypes.NUMBERS, _prod_gradient)
+segment_max = _sorted("Max", np.maximum, dtypes.REALS, _extreme_gradient)
+segment_min = _sorted("Min", np.minimum, dtypes.REALS, _extreme_gradient)

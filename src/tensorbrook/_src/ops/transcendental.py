@@ -12,6 +12,7 @@ from tensorbrook._src.core.op import Rule
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import arithmetic, casts
 from tensorbrook._src.ops.elementwise import Unary, binary, in_float32, unary
+from tensorbrook._src.ops.formulas import horner, one_by_one
 
 
 def _analytic(name: str, doc: str, kernel: Rule, gradient: Rule) -> Unary:
@@ -93,21 +94,32 @@ sigmoid = _saturating(
 )
 
 
-def one_by_one(function: Rule) -> Rule:
-    """The kernel that applies a function of Python floats to each element."""
+# A fit of atanh(erf(x)) / x in powers of x squared, for |x| up to 4.
+_ERF_FIT = (
+    1.41924929e-07,
+    -5.66954054e-06,
+    8.76426893e-05,
+    -0.000619795958,
+    -0.000191821097,
+    0.102769053,
+    1.12837927,
+)
 
-    def kernel(x: np.ndarray) -> np.ndarray:
-        results = np.fromiter(map(function, x.ravel().tolist()), np.float64, x.size)
-        return results.astype(x.dtype).reshape(x.shape)
 
-    return kernel
+@in_float32
+def _erf_kernel(x: np.ndarray) -> Any:
+    """Within 3e-7 of the true value in float32, relatively."""
+    if x.itemsize == 8 or x.size < 256:
+        return one_by_one(math.erf)(x)
+    x = np.minimum(np.maximum(x, -4.0), 4.0)
+    return np.tanh(x * horner(_ERF_FIT, x * x))
 
 
 def _erf_gradient(g: Tensor, x: Tensor, y: Tensor) -> Tensor:
     return g * (2 / math.sqrt(math.pi)) * exp(-(x * x))
 
 
-erf = unary("Erf", "The error function.", one_by_one(math.erf), FLOATS, _erf_gradient, "erf")
+erf = unary("Erf", "The error function.", _erf_kernel, FLOATS, _erf_gradient, "erf")
 erfc = unary(
     "Erfc",
     "1 - erf(x), accurate for large x.",

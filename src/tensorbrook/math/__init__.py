@@ -1,5 +1,7 @@
 """tf.math."""
 
+import typing as _typing
+
 from tensorbrook._src import namespace as _namespace
 from tensorbrook._src.ops import arithmetic as _arithmetic
 from tensorbrook._src.ops.arithmetic import (
@@ -45,7 +47,19 @@ from tensorbrook._src.ops.comparisons import (
     logical_xor as logical_xor,
     not_equal as not_equal,
 )
+from tensorbrook._src.ops.counting import bincount as bincount, confusion_matrix as confusion_matrix
+from tensorbrook._src.ops.gamma import (
+    betainc as betainc,
+    digamma as digamma,
+    igamma as igamma,
+    igammac as igammac,
+    lbeta as lbeta,
+    lgamma as lgamma,
+    polygamma as polygamma,
+    zeta as zeta,
+)
 from tensorbrook._src.ops.layout import invert_permutation as invert_permutation
+from tensorbrook._src.ops.linalg.norms import l2_normalize as l2_normalize
 from tensorbrook._src.ops.nn.activations import softplus as softplus, softsign as softsign
 from tensorbrook._src.ops.nn.softmax import log_softmax as log_softmax, softmax as softmax
 from tensorbrook._src.ops.reductions import (
@@ -53,13 +67,60 @@ from tensorbrook._src.ops.reductions import (
     argmin as argmin,
     reduce_all as reduce_all,
     reduce_any as reduce_any,
+    reduce_euclidean_norm as reduce_euclidean_norm,
     reduce_max as reduce_max,
     reduce_mean as reduce_mean,
     reduce_min as reduce_min,
     reduce_prod as reduce_prod,
     reduce_sum as reduce_sum,
 )
-from tensorbrook._src.ops.segments import unsorted_segment_sum as unsorted_segment_sum
+from tensorbrook._src.ops.scans import (
+    cumprod as cumprod,
+    cumsum as cumsum,
+    cumulative_logsumexp as cumulative_logsumexp,
+)
+from tensorbrook._src.ops.segments import (
+    segment_max as segment_max,
+    segment_mean as segment_mean,
+    segment_min as segment_min,
+    segment_prod as segment_prod,
+    segment_sum as segment_sum,
+    unsorted_segment_max as unsorted_segment_max,
+    unsorted_segment_mean as unsorted_segment_mean,
+    unsorted_segment_min as unsorted_segment_min,
+    unsorted_segment_prod as unsorted_segment_prod,
+    unsorted_segment_sqrt_n as unsorted_segment_sqrt_n,
+    unsorted_segment_sum as unsorted_segment_sum,
+)
+from tensorbrook._src.ops.sorting import (
+    approx_max_k as approx_max_k,
+    approx_min_k as approx_min_k,
+    in_top_k as in_top_k,
+    top_k as top_k,
+)
+from tensorbrook._src.ops.special import (
+    bessel_i0 as bessel_i0,
+    bessel_i0e as bessel_i0e,
+    bessel_i1 as bessel_i1,
+    bessel_i1e as bessel_i1e,
+    erfcinv as erfcinv,
+    erfinv as erfinv,
+    ndtri as ndtri,
+    nextafter as nextafter,
+    polyval as polyval,
+    xdivy as xdivy,
+    xlog1py as xlog1py,
+    xlogy as xlogy,
+)
+from tensorbrook._src.ops.statistics import (
+    count_nonzero as count_nonzero,
+    is_non_decreasing as is_non_decreasing,
+    is_strictly_increasing as is_strictly_increasing,
+    reduce_logsumexp as reduce_logsumexp,
+    reduce_std as reduce_std,
+    reduce_variance as reduce_variance,
+    zero_fraction as zero_fraction,
+)
 from tensorbrook._src.ops.transcendental import (
     acos as acos,
     acosh as acosh,
@@ -82,6 +143,9 @@ from tensorbrook._src.ops.transcendental import (
     tan as tan,
     tanh as tanh,
 )
+
+if _typing.TYPE_CHECKING:
+    from tensorbrook.math import special as special
 
 abs = _arithmetic.abs_
 mod = _arithmetic.floormod

@@ -1,0 +1,43 @@
+"""What the kernels of special functions share. Like `elementwise`, it imports no family."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tensorbrook._src.core import extras
+from tensorbrook._src.core.op import Rule
+
+
+def horner(coefficients: Sequence[Any], x: Any) -> Any:
+    """A polynomial's value. The highest power's coefficient comes first."""
+    total = coefficients[0]
+    for coefficient in coefficients[1:]:
+        total = total * x + coefficient
+    return total
+
+
+def in_float64(kernel: Rule) -> Rule:
+    """Make a kernel compute in float64, and round once."""
+
+    def widened(*arrays: np.ndarray) -> np.ndarray:
+        result = kernel(*(each.astype(np.float64) for each in arrays))
+        return np.asarray(result).astype(arrays[0].dtype)
+
+    return widened
+
+
+def one_by_one(function: Rule) -> Rule:
+    """The kernel that applies a function of Python floats to each element."""
+
+    def kernel(x: np.ndarray) -> np.ndarray:
+        results = np.fromiter(map(function, x.ravel().tolist()), np.float64, x.size)
+        return results.astype(x.dtype).reshape(x.shape)
+
+    return kernel
+
+
+def scipy_special() -> Any:
+    return extras.require("scipy.special", "scipy")

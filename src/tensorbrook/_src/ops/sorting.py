@@ -1,0 +1,287 @@
+"""Sorting, selecting by rank, and searching. NaN counts as larger than every number."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tensorbrook._src.core import dtypes, errors, ir, shapes, static
+from tensorbrook._src.core.conversion import convert_alike, convert_to_indices, convert_to_tensor
+from tensorbrook._src.core.dtypes import DType
+from tensorbrook._src.core.op import Call, Op, no_gradient
+from tensorbrook._src.core.shapes import Dims
+from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops import casts, creation, layout, reductions, segments, selection, shaping
+
+# Lowered, each of the k results costs a pass over the input.
+_LARGEST_LOWERED_K = 16
+_SHORTEST_PARTITIONED = 64
+
+
+class TopKV2(NamedTuple):
+    values: Tensor
+    indices: Tensor
+
+
+def _comparable(x: np.ndarray) -> np.ndarray:
+    """NumPy sorts the 16-bit floats slowly, and bfloat16's NaNs wrongly."""
+    return x.astype(np.float32) if dtypes.OF_STORAGE[x.dtype] in dtypes.HALVES else x
+
+
+def _descending_order(rows: np.ndarray) -> np.ndarray:
+    """Equal elements stay in their order."""
+    return rows.shape[1] - 1 - rows[:, ::-1].argsort(kind="stable")[:, ::-1]
+
+
+def _largest(rows: np.ndarray, k: int) -> np.ndarray:
+    count, length = rows.shape
+    if k == 1:
+        return rows.argmax(1, keepdims=True)
+    if length >= _SHORTEST_PARTITIONED and 0 < k < length // 2:
+        chosen = ~(rows < np.partition(rows, length - k)[:, length - k, None])
+        if np.count_nonzero(chosen) == count * k:  # No tie straddles the k-th place.
+            places = np.flatnonzero(chosen).reshape(count, k)
+            order = _descending_order(rows.take(places))
+            return places[np.arange(count)[:, None], order] % length
+    return _descending_order(rows)[:, :k]
+
+
+def _top_k_kernel(x: np.ndarray, k: np.ndarray, sorted: bool, index_type: DType) -> Any:
+    rows = x.reshape(shapes.element_count(x.shape[:-1]) or 0, x.shape[-1])
+    indices, shape = _largest(_comparable(rows), int(k)), (*x.shape[:-1], int(k))
+    values = rows[np.arange(len(rows))[:, None], indices]
+    return values.reshape(shape), indices.astype(index_type.numpy).reshape(shape)
+
+
+def _top_k_dims(x: Tensor, k: Tensor, sorted: bool, index_type: DType) -> list[Dims]:
+    shapes.with_rank(k.dims, 0, "k")
+    dims, (count,) = shapes.with_rank_at_least(x.dims, 1), static.dims(k) or (None,)
+    if dims is None:
+        return [None, None]
+    if None not in (count, dims[-1]) and count > dims[-1]:
+        raise ValueError(f"k is {count}, but the last axis has only {dims[-1]} elements")
+    return [(*dims[:-1], count)] * 2
+
+
+def _top_k_gradient(call: Call, g: Tensor, _: None) -> list[Tensor | None]:
+    x, indices = call.inputs[0], casts.cast(call.outputs[1], dtypes.int32)
+    rows = creation.range_(shaping.size(indices)) // shaping.shape(indices)[-1]
+    places = rows * shaping.shape(x)[-1] + shaping.reshape(indices, [-1])
+    flat = segments.unsorted_segment_sum(shaping.reshape(g, [-1]), places, shaping.size(x))
+    return [shaping.reshape(flat, shaping.shape_of(x)), None]
+
+
+def _lower_top_k(x: ir.Value, k: ir.Value, sorted: bool, index_type: DType) -> list[ir.Value]:
+    if not 0 < k.static() <= _LARGEST_LOWERED_K:
+        raise ir.Unsupported(f"k is not from 1 to {_LARGEST_LOWERED_K}")
+    place, left = ir.iota(x.shape, -1, dtypes.int32), ir.constant(True)
+    values, indices = [], []
+    for _ in range(k.static()):
+        candidates = ir.where(left, x, ir.identity_of("maximum", x.dtype))
+        values.append(ir.reduce("maximum", candidates, [-1], True))
+        is_best = left & (ir.equal(x, values[-1]) | ir.not_equal(x, x))
+        indices.append(ir.reduce("minimum", ir.where(is_best, place, x.shape[-1]), [-1], True))
+        left = left & ir.not_equal(place, indices[-1])
+    return [ir.concat(values, -1), ir.cast(ir.concat(indices, -1), index_type)]
+
+
+_SMALL_INDICES = dtypes.INDICES | {dtypes.int16}
+TOP_K = Op(
+    "TopKV2(input: T, k: Tk, *, sorted: bool = True, index_type: type = int32) "
+    "-> values: T, indices: index_type",
+    kernel=_top_k_kernel,
+    shape=_top_k_dims,
+    gradient=_top_k_gradient,
+    lower=_lower_top_k,
+    types={"T": dtypes.REALS, "Tk": _SMALL_INDICES, "index_type": _SMALL_INDICES},
+)
+
+
+def top_k(
+    input: Any,
+    k: Any = 1,
+    sorted: bool = True,
+    index_type: Any = dtypes.int32,
+    name: str | None = None,
+) -> TopKV2:
+    """The `k` largest elements along the last axis, and their positions. Ties go to the first."""
+    inputs, index_type = (
+        (convert_to_tensor(input), convert_to_indices(k)),
+        dtypes.as_dtype(index_type),
+    )
+    return TopKV2(*TOP_K(*inputs, sorted=bool(sorted), index_type=index_type, name=name))
+
+
+def _swap_with_last(x: Tensor, axis: Any) -> Tensor:
+    if isinstance(axis, int) and (axis == -1 or axis + 1 == x.ndim):
+        return x
+    rank = shaping.rank(x)
+    axis, order = casts.cast(axis, dtypes.int32), creation.range_(rank)
+    axis = selection.where(axis < 0, axis + rank, axis)
+    order = selection.where(
+        order == rank - 1, axis, selection.where(order == axis, rank - 1, order)
+    )
+    return layout.transpose(x, order)
+
+
+def _ranked(x: Tensor, k: Any, axis: Any, descending: bool, name: str | None) -> TopKV2:
+    """The first `k` in sorted order along `axis`, or all of them if `k` is None."""
+    if x.ndim is not None and isinstance(axis, int) and not -x.ndim <= axis < x.ndim:
+        raise errors.InvalidArgumentError.of(f"axis {axis} is out of range for rank {x.ndim}")
+    x = _swap_with_last(x, axis)
+    length = shaping.shape_of(x)[-1]
+    if descending:
+        results = list(top_k(x, length if k is None else k, name=name))
+    else:
+        # Reversing before and after keeps ties in order, and needs no negation that could overflow.
+        values, indices = top_k(layout.reverse(x, [-1]), length, name=name)
+        results = [layout.reverse(each, [-1]) for each in (values, length - 1 - indices)]
+        results = results if k is None else [each[..., :k] for each in results]
+    return TopKV2(*(_swap_with_last(each, axis) for each in results))
+
+
+def _sorted(values: Any, axis: Any, direction: str, name: str | None) -> TopKV2:
+    if direction not in ("ASCENDING", "DESCENDING"):
+        raise ValueError(f"direction must be 'ASCENDING' or 'DESCENDING', not {direction!r}")
+    return _ranked(convert_to_tensor(values), None, axis, direction == "DESCENDING", name)
+
+
+def sort(
+    values: Any, axis: Any = -1, direction: str = "ASCENDING", name: str | None = None
+) -> Tensor:
+    """The elements in order along `axis`."""
+    return _sorted(values, axis, direction, name).values
+
+
+def argsort(
+    values: Any,
+    axis: Any = -1,
+    direction: str = "ASCENDING",
+    stable: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """The positions that `sort` takes the elements from. The order is always stable."""
+    return _sorted(values, axis, direction, name).indices
+
+
+def approx_max_k(
+    operand: Any,
+    k: int,
+    reduction_dimension: int = -1,
+    recall_target: float = 0.95,
+    reduction_input_size_override: int = -1,
+    aggregate_to_topk: bool = True,
+    name: str | None = None,
+) -> TopKV2:
+    """`top_k` along any axis. The answer is exact, which meets every recall target."""
+    return _ranked(convert_to_tensor(operand), k, reduction_dimension, True, name)
+
+
+def approx_min_k(
+    operand: Any,
+    k: int,
+    reduction_dimension: int = -1,
+    recall_target: float = 0.95,
+    reduction_input_size_override: int = -1,
+    aggregate_to_topk: bool = True,
+    name: str | None = None,
+) -> TopKV2:
+    """As `approx_max_k`, for the smallest elements."""
+    return _ranked(convert_to_tensor(operand), k, reduction_dimension, False, name)
+
+
+def _in_top_k_kernel(predictions: np.ndarray, targets: np.ndarray, k: np.ndarray) -> np.ndarray:
+    is_target = np.arange(predictions.shape[1]) == targets[:, None]
+    score = np.where(is_target, predictions, 0).sum(1, keepdims=True)
+    valid = is_target.any(1) & np.isfinite(predictions).all(1)
+    return valid & ((predictions > score).sum(1) < k)
+
+
+def _lower_in_top_k(predictions: ir.Value, targets: ir.Value, k: ir.Value) -> ir.Value:
+    classes = ir.iota(predictions.shape, 1, targets.dtype)
+    is_target = ir.equal(classes, ir.reshape(targets, (targets.size, 1)))
+    score = ir.reduce("add", ir.where(is_target, predictions, 0), [1], True)
+    finite = ir.reduce("and", ir.apply("abs", predictions) < np.inf, [1])
+    better = ir.reduce("add", ir.cast(predictions > score, k.dtype), [1])
+    return ir.reduce("or", is_target, [1]) & finite & (better < k)
+
+
+def _in_top_k_dims(predictions: Tensor, targets: Tensor, k: Tensor) -> Dims:
+    shapes.with_rank(k.dims, 0, "k")
+    rows = shapes.with_rank(predictions.dims, 2, "the predictions")[:1]
+    return shapes.merge(rows, shapes.with_rank(targets.dims, 1, "the targets"))
+
+
+IN_TOP_K = Op(
+    "InTopKV2(predictions: float32, targets: T, k: T) -> precision: bool",
+    kernel=_in_top_k_kernel,
+    shape=_in_top_k_dims,
+    gradient=no_gradient,
+    lower=_lower_in_top_k,
+    types=dtypes.INDICES,
+)
+
+
+def in_top_k(targets: Any, predictions: Any, k: Any, name: str | None = None) -> Tensor:
+    """Whether each row's target class is among its `k` best. Ties count in its favour."""
+    predictions = convert_to_tensor(predictions, dtype_hint=dtypes.float32)
+    return IN_TOP_K(predictions, *convert_alike((convert_to_indices(targets), k)), name=name)
+
+
+def _bound(name: str, side: Any) -> Op:
+    def kernel(sequences: np.ndarray, values: np.ndarray, out_type: DType) -> np.ndarray:
+        result = np.empty(values.shape, out_type.numpy)
+        for row, sequence, wanted in zip(result, _comparable(sequences), _comparable(values)):
+            row[...] = sequence.searchsorted(wanted, side)
+        return result
+
+    def shape(sequences: Tensor, values: Tensor, out_type: DType) -> Dims:
+        rows = shapes.with_rank(sequences.dims, 2, "the sorted sequences")[0]
+        return shapes.merge((rows, None), shapes.with_rank(values.dims, 2, "the values"))
+
+    def lower(sequences: ir.Value, values: ir.Value, out_type: DType) -> ir.Value:
+        """A binary search, which settles one bit of the position at each step."""
+        length = sequences.shape[1]
+        starts = ir.iota(values.shape, 0, dtypes.int64) * length
+        found = ir.full(values.shape, 0, dtypes.int64)
+        for bit in reversed(range(length.bit_length())):
+            tried = found + 2**bit
+            item = ir.gather(ir.reshape(sequences, [-1]), starts + tried - 1)
+            before = item < values if side == "left" else item <= values
+            nan_after = ir.not_equal(values, values) & (ir.equal(item, item) | (side == "right"))
+            found = ir.where((tried <= length) & (before | nan_after), tried, found)
+        return ir.cast(found, out_type)
+
+    return Op(
+        name + "(sorted_inputs: T, values: T, *, out_type: type = int32) -> output: out_type",
+        kernel=kernel,
+        shape=shape,
+        gradient=no_gradient,
+        lower=lower,
+        types={"T": dtypes.REALS, "out_type": dtypes.INDICES},
+    )
+
+
+_BOUNDS = {"left": _bound("LowerBound", "left"), "right": _bound("UpperBound", "right")}
+
+
+def _as_rows(x: Tensor) -> Tensor:
+    shape = shaping.shape_of(x)
+    return shaping.reshape(x, [reductions.reduce_prod(shape[:-1]), shape[-1]])
+
+
+def searchsorted(
+    sorted_sequence: Any,
+    values: Any,
+    side: str = "left",
+    out_type: Any = dtypes.int32,
+    name: str | None = None,
+) -> Tensor:
+    """Where each value would go in the sorted last axis. The leading axes are a batch."""
+    if side not in _BOUNDS:
+        raise ValueError(f"side must be 'left' or 'right', not {side!r}")
+    pair = convert_alike((sorted_sequence, values))
+    rows = [_as_rows(each) for each in pair]
+    found = _BOUNDS[side](*rows, out_type=dtypes.as_dtype(out_type))
+    return shaping.reshape(found, shaping.shape_of(pair[1]), name)
