@@ -56,6 +56,10 @@ from tensorbrook._src.ops.nn.softmax import (
     softmax_cross_entropy_with_logits as softmax_cross_entropy_with_logits,
     sparse_softmax_cross_entropy_with_logits as sparse_softmax_cross_entropy_with_logits,
 )
+from tensorbrook._src.ops.random.candidates import (
+    all_candidate_sampler as all_candidate_sampler,
+    fixed_unigram_candidate_sampler as fixed_unigram_candidate_sampler,
+)
 from tensorbrook._src.ops.sorting import (
     approx_max_k as approx_max_k,
     approx_min_k as approx_min_k,

@@ -38,3 +38,54 @@ Record("random.stateless_normal", float_samples(1.0), errors=BAD_SEEDS)
 Record("random.stateless_truncated_normal", float_samples(1.0), errors=BAD_SEEDS, compiled=False)
 Record("random.split", [Sample(SEED), Sample(WIDE_SEED, 3)], gradient_order=0)
 Record("random.fold_in", [Sample(SEED, 3), Sample(SEED, np.array(4))], gradient_order=0)
+
+RATES = np.array([[0.0, 0.4, 3.0], [9.9, 10.0, 420.0]], np.float32)
+Record(
+    "random.stateless_gamma",
+    [
+        Sample([20, 4], SEED, np.array([0.3, 1.0, 1.5, 40.0], np.float32)),
+        Sample([3, 2, 2], SEED, np.array([0.7, 2.0]), np.array([[1.0], [3.0]]), "float64"),
+        Sample([0], SEED, 2.0),
+    ],
+    errors=[Sample([2, 3], SEED, [1.0, 2.0])],
+    gradient_order=0,
+    compiled=False,
+)
+Record(
+    "random.stateless_poisson",
+    [Sample([30, 2, 3], SEED, RATES), Sample([40], SEED, np.array(12.0), "float64")],
+    errors=[Sample([2, 2], SEED, RATES)],
+    gradient_order=0,
+    compiled=False,
+)
+Record(
+    "random.stateless_binomial",
+    [
+        Sample([20, 3, 5], SEED, [[0.0], [7.0], [300.0]], np.float32([0, 0.1, 0.5, 0.8, 1])),
+        Sample([], SEED, np.array(9.0), np.array(0.4), "float32"),
+    ],
+    gradient_order=0,
+    compiled=False,
+)
+Record(
+    "random.stateless_categorical",
+    [
+        Sample(floats(3, 5), 7, SEED),
+        Sample(floats(1, 50, dtype=np.float64), 30, SEED, "int32"),
+        Sample(np.float32([[-np.inf, 1, 2], [-np.inf, np.nan, -np.inf]]), 4, SEED),
+        Sample(floats(0, 5), 2, SEED),
+    ],
+    errors=[
+        Sample(floats(3), 1, SEED),
+        Sample(floats(2, 0), 1, SEED),
+        Sample(floats(2, 2), -1, SEED),
+    ],
+    gradient_order=0,
+    compiled=False,
+)
+Record(
+    "random.experimental.stateless_shuffle",
+    [Sample(np.arange(40), SEED), Sample(floats(5, 2), SEED), Sample(floats(), SEED)],
+    gradient_order=0,
+    compiled=False,
+)

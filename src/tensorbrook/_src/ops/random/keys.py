@@ -20,7 +20,7 @@ _MIXING_KEY = 0x02461E29_3EC8F720
 
 
 class Algorithm(enum.Enum):
-    """A counter-based generator of random bits. Only Philox is available, as on TensorFlow's CPU."""
+    """A counter-based generator of random bits. Only Philox is available."""
 
     PHILOX = 1
     THREEFRY = 2
@@ -40,7 +40,7 @@ def algorithm_number(alg: Any) -> Any:
     return alg.value if isinstance(alg, Algorithm) else alg
 
 
-def _check_algorithm(number: Any) -> None:
+def check_algorithm(number: Any) -> None:
     if number not in (Algorithm.PHILOX.value, Algorithm.AUTO_SELECT.value):
         raise ValueError(f"only the Philox algorithm (1) is supported, not algorithm {number}")
 
@@ -54,12 +54,12 @@ def check_key(key: Tensor, counter: Tensor, alg: Tensor) -> None:
 
 
 def source_of(key: np.ndarray, counter: np.ndarray, alg: np.ndarray) -> Philox:
-    _check_algorithm(alg.item())
+    check_algorithm(alg.item())
     return Philox(key.item(), *counter.tolist()[:2])
 
 
 def lowered_source_of(key: ir.Value, counter: ir.Value, alg: ir.Value) -> LoweredPhilox:
-    _check_algorithm(alg.static())
+    check_algorithm(alg.static())
     return LoweredPhilox(bits.item(key, 0), bits.item(counter, 0), bits.item(counter, 1))
 
 
@@ -109,14 +109,14 @@ def key_inputs(seed: Any, alg: Any = Algorithm.AUTO_SELECT) -> list[Tensor]:
 
 
 def _read_and_skip(state: VariableStorage, alg: np.ndarray, delta: np.ndarray) -> np.ndarray:
-    _check_algorithm(alg.item())
+    check_algorithm(alg.item())
     shapes.merge(state.read().shape, (3,))
     old = streams.take_blocks(state, delta.item() * BLOCKS_PER_NUMBER & LOW_64)
     return np.array([old.low, old.high, old.key], np.uint64).astype(np.int64)
 
 
 def _lower_read_and_skip(state: VariableStorage, alg: ir.Value, delta: ir.Value) -> ir.Value:
-    _check_algorithm(alg.static())
+    check_algorithm(alg.static())
     old = ir.read(state)
     streams.lower_take_blocks(state, delta * BLOCKS_PER_NUMBER)
     return old

@@ -15,7 +15,7 @@ from tensorbrook._src.core.storage import VariableStorage
 from tensorbrook._src.ops.random import bits
 from tensorbrook._src.ops.random.bits import LOW_64, ArraySource, LoweredPhilox, Philox
 
-# A stateful op's attrs. `stream` is an operation's own Stream: eager calls share one by their seeds.
+# The attrs of a stateful op. An operation has its own Stream; eager calls share one by their seeds.
 STREAM_ATTRS = "seed: int = 0, seed2: int = 0, stream: state = None"
 _SEED_LIMIT, _DEFAULT_GLOBAL_SEED = 2**31 - 1, 87654321
 
