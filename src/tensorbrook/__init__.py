@@ -227,6 +227,22 @@ from tensorbrook._src.state.variable import (
     VariableSynchronization as VariableSynchronization,
     variable_creator_scope as variable_creator_scope,
 )
+from tensorbrook._src.tracing.control_flow.branches import (
+    case as case,
+    cond as cond,
+    switch_case as switch_case,
+)
+from tensorbrook._src.tracing.control_flow.folds import (
+    foldl as foldl,
+    foldr as foldr,
+    map_fn as map_fn,
+    scan as scan,
+)
+from tensorbrook._src.tracing.control_flow.loops import while_loop as while_loop
+from tensorbrook._src.tracing.control_flow.tensor_array import (
+    TensorArray as TensorArray,
+    TensorArraySpec as TensorArraySpec,
+)
 from tensorbrook._src.tracing.function import (
     function as function,
     inside_function as inside_function,

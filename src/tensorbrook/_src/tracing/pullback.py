@@ -113,7 +113,7 @@ class Pullback:
         finish: Is given the parameters and their gradients, and may change the gradients.
 
     Attributes:
-        forward: The copy of `graph` to run from now on, once it has been made to keep the residuals.
+        forward: The copy of `graph` to run from now on, once it keeps the residuals.
         graph: The backward graph. It takes the seeds, and then the residuals.
         residuals: Tensors of `forward`, and any from outside it that custom gradients use.
     """
@@ -142,28 +142,24 @@ class Pullback:
         backward.drop_needless_captures()
         self.residuals = backward.captured
         backward.inputs, backward.captures = backward.parameters, []
-        self.parameter_index = {id(each): index for index, each in enumerate(parameters)}
+        self._parameter_index = {id(each): index for index, each in enumerate(parameters)}
 
     @property
-    def intermediates(self) -> list[SymbolicTensor]:
-        """The residuals that `forward` computes."""
-        return [
-            each
-            for each in self.residuals
-            if isinstance(each, SymbolicTensor)
-            and each.graph is self.forward
-            and id(each) not in self.parameter_index
-        ]
+    def own_residuals(self) -> list[SymbolicTensor]:
+        """The residuals that belong to `forward`."""
+        symbolic = [each for each in self.residuals if isinstance(each, SymbolicTensor)]
+        return [each for each in symbolic if each.graph is self.forward]
 
     def return_intermediates(self) -> dict[int, int]:
-        """Make them outputs of `forward`. Gives the position of each, by its id."""
+        """Have `forward` return the residuals that it computes. Gives their positions, by id."""
         outputs = self.forward.outputs
         known = {id(each): index for index, each in enumerate(outputs)}
-        for each in self.intermediates:
+        computed = [each for each in self.own_residuals if id(each) not in self._parameter_index]
+        for each in computed:
             if id(each) not in known:
                 known[id(each)] = len(outputs)
                 outputs.append(each)
-        return {id(each): known[id(each)] for each in self.intermediates}
+        return {id(each): known[id(each)] for each in computed}
 
     def arguments(
         self,
@@ -175,7 +171,7 @@ class Pullback:
         arguments = list(seeds)
         for each in self.residuals:
             if isinstance(each, SymbolicTensor) and each.graph is self.forward:
-                index = self.parameter_index.get(id(each), len(inputs))
+                index = self._parameter_index.get(id(each), len(inputs))
                 each = inputs[index] if index < len(inputs) else kept(each)
             arguments.append(each)
         return arguments

@@ -1,0 +1,1 @@
+"""Branches, loops and tensor lists: their ops, gradients and lowerings."""
