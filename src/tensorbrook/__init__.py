@@ -125,6 +125,7 @@ from tensorbrook._src.ops.creation import (
     zeros as zeros,
     zeros_like as zeros_like,
 )
+from tensorbrook._src.ops.einsum import einsum as einsum
 from tensorbrook._src.ops.gathering import (
     gather as gather,
     gather_nd as gather_nd,
@@ -256,6 +257,7 @@ if _typing.TYPE_CHECKING:
         config as config,
         dtypes as dtypes,
         errors as errors,
+        image as image,
         io as io,
         linalg as linalg,
         lookup as lookup,

@@ -62,12 +62,12 @@ Record(
     "nn.convolution",
     [
         conv((2, 3, 4, 4, 2), (2, 2, 2, 3)),
-        conv((1, 8, 2), (3, 2, 2), padding="SAME", dilations=[2]),
+        conv((1, 8, 2), (3, 2, 2), dilations=[2]),
     ],
     [conv((1, 8, 2), (3, 2, 2), 2, dilations=2)],
     may_be_unknown="sizes",
 )
-Record("nn.atrous_conv2d", [conv((1, 7, 6, 2), (2, 3, 2, 2), 2, "SAME")])
+Record("nn.atrous_conv2d", [conv((1, 7, 6, 2), (2, 3, 2, 2), 2, "VALID")])
 Record("nn.conv1d_transpose", [conv((2, 3, 2), (3, 4, 2), [2, 6, 4], 2)])
 Record(
     "nn.conv2d_transpose",

@@ -152,7 +152,7 @@ def conv3d(
     dilations: Any = None,
     name: str | None = None,
 ) -> Tensor:
-    """Correlate `input` with filters of shape [depth, height, width, inputs in a group, outputs]."""
+    """Correlate with filters of shape [depth, height, width, inputs in a group, outputs]."""
     return _convolve(3, input, filters, strides, padding, data_format, dilations, name=name)
 
 

@@ -116,7 +116,8 @@ class Convolution:
             **common,
         )
         self.to_image = Op(
-            f"{name}BackpropInput{suffix}(input_sizes: {sizes}, filter: T, out_backprop: T, {attrs}",
+            f"{name}BackpropInput{suffix}(input_sizes: {sizes}, filter: T, out_backprop: T, "
+            + attrs,
             kernel=self._image_kernel,
             shape=self._image_dims,
             gradient=self._image_gradient,

@@ -120,7 +120,7 @@ def starts_with_channels(data_format: Any) -> bool:
 
 
 def for_every_axis(value: Any, spatial_rank: int, channels_first: bool, what: str) -> list[int]:
-    """Sizes, strides or dilations, given once or for each spatial axis, for batch and channels too."""
+    """Sizes, strides or dilations, given once or for each spatial axis, as a full list."""
     if type(value) is int or value is None:
         items = [1 if value is None else value]
     else:

@@ -1,5 +1,7 @@
 """tf.compat."""
 
+import typing as _typing
+
 from tensorbrook._src import namespace as _namespace
 from tensorbrook._src.compat import helpers as _helpers
 from tensorbrook._src.compat.helpers import (
@@ -15,6 +17,9 @@ from tensorbrook._src.compat.helpers import (
     real_types as real_types,
     v2 as v2,
 )
+
+if _typing.TYPE_CHECKING:
+    from tensorbrook.compat import v1 as v1
 
 as_str = _helpers.as_text
 

@@ -1,8 +1,13 @@
 """tf.nn."""
 
+import typing as _typing
+
 from tensorbrook._src import namespace as _namespace
 from tensorbrook._src.ops.linalg.norms import l2_normalize as l2_normalize
-from tensorbrook._src.ops.nn import activations as _nn_activations
+from tensorbrook._src.ops.nn import (
+    activations as _nn_activations,
+    normalization as _nn_normalization,
+)
 from tensorbrook._src.ops.nn.activations import (
     bias_add as bias_add,
     crelu as crelu,
@@ -38,6 +43,36 @@ from tensorbrook._src.ops.nn.convolution import (
     depthwise_conv2d_backprop_input as depthwise_conv2d_backprop_input,
     separable_conv2d as separable_conv2d,
 )
+from tensorbrook._src.ops.nn.ctc import (
+    collapse_repeated as collapse_repeated,
+    ctc_loss as ctc_loss,
+    ctc_unique_labels as ctc_unique_labels,
+)
+from tensorbrook._src.ops.nn.dropout import dropout as dropout
+from tensorbrook._src.ops.nn.embedding import (
+    embedding_lookup as embedding_lookup,
+    embedding_lookup_sparse as embedding_lookup_sparse,
+    safe_embedding_lookup_sparse as safe_embedding_lookup_sparse,
+)
+from tensorbrook._src.ops.nn.losses import (
+    compute_average_loss as compute_average_loss,
+    l2_loss as l2_loss,
+    log_poisson_loss as log_poisson_loss,
+    scale_regularization_loss as scale_regularization_loss,
+    sigmoid_cross_entropy_with_logits as sigmoid_cross_entropy_with_logits,
+    weighted_cross_entropy_with_logits as weighted_cross_entropy_with_logits,
+)
+from tensorbrook._src.ops.nn.normalization import (
+    batch_norm_with_global_normalization as batch_norm_with_global_normalization,
+    batch_normalization as batch_normalization,
+    local_response_normalization as local_response_normalization,
+    moments as moments,
+    normalize_moments as normalize_moments,
+    sufficient_statistics as sufficient_statistics,
+    weighted_moments as weighted_moments,
+    zero_fraction as zero_fraction,
+)
+from tensorbrook._src.ops.nn.patches import dilation2d as dilation2d, erosion2d as erosion2d
 from tensorbrook._src.ops.nn.pooling import (
     avg_pool as avg_pool,
     avg_pool1d as avg_pool1d,
@@ -66,9 +101,12 @@ from tensorbrook._src.ops.sorting import (
     in_top_k as in_top_k,
     top_k as top_k,
 )
-from tensorbrook._src.ops.statistics import zero_fraction as zero_fraction
 from tensorbrook._src.ops.transcendental import sigmoid as sigmoid, tanh as tanh
 
+if _typing.TYPE_CHECKING:
+    from tensorbrook.nn import experimental as experimental
+
+lrn = _nn_normalization.local_response_normalization
 swish = _nn_activations.silu
 
 __getattr__, __dir__ = _namespace.lazy(__name__)
