@@ -88,6 +88,12 @@ from tensorbrook._src.ops.arithmetic import (
     truncatediv as truncatediv,
     truncatemod as truncatemod,
 )
+from tensorbrook._src.ops.asserts import (
+    Assert as Assert,
+    assert_equal as assert_equal,
+    assert_greater as assert_greater,
+    assert_less as assert_less,
+)
 from tensorbrook._src.ops.casts import (
     bitcast as bitcast,
     cast as cast,
@@ -178,6 +184,7 @@ from tensorbrook._src.ops.scopes import (
     no_op as no_op,
 )
 from tensorbrook._src.ops.selection import boolean_mask as boolean_mask, where as where
+from tensorbrook._src.ops.shape_asserts import assert_rank as assert_rank
 from tensorbrook._src.ops.shaping import (
     broadcast_dynamic_shape as broadcast_dynamic_shape,
     broadcast_static_shape as broadcast_static_shape,
@@ -220,6 +227,12 @@ from tensorbrook._src.ops.transcendental import (
     tan as tan,
     tanh as tanh,
 )
+from tensorbrook._src.runtime import printing as _printing
+from tensorbrook._src.runtime.callbacks import (
+    numpy_function as numpy_function,
+    py_function as py_function,
+)
+from tensorbrook._src.runtime.printing import timestamp as timestamp
 from tensorbrook._src.state import initializers as _initializers
 from tensorbrook._src.state.module import Module as Module
 from tensorbrook._src.state.variable import (
@@ -255,6 +268,7 @@ if _typing.TYPE_CHECKING:
         bitwise as bitwise,
         compat as compat,
         config as config,
+        debugging as debugging,
         dtypes as dtypes,
         errors as errors,
         image as image,
@@ -265,6 +279,7 @@ if _typing.TYPE_CHECKING:
         nest as nest,
         nn as nn,
         random as random,
+        raw_ops as raw_ops,
         strings as strings,
         sysconfig as sysconfig,
         test as test,
@@ -283,6 +298,7 @@ double = _dtypes.float64
 half = _dtypes.float16
 ones_initializer = _initializers.Ones
 pow = _arithmetic.pow_
+print = _printing.print_
 random_normal_initializer = _initializers.RandomNormal
 random_uniform_initializer = _initializers.RandomUniform
 range = _creation.range_

@@ -28,6 +28,8 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("-m", dest="is_module", action="store_true", help="PROGRAM is a module's name")
     run.add_argument("program", metavar="PROGRAM", help="a script, as Python would be given it")
     run.add_argument("arguments", metavar="ARG", nargs="*", default=[], help="passed on unchanged")
+    check = add("check", "list the tf names in scripts and notebooks that are not supported")
+    check.add_argument("paths", metavar="PATH", nargs="+", help="a script, a notebook or a folder")
     add("demo", "train a small network to solve a differential equation")
     add("info", "show versions, CPU features, threads, the compile cache and extras")
     return parser

@@ -9,8 +9,9 @@ import operator
 from collections.abc import Iterable, Mapping
 from typing import Any, NoReturn, TypeVar
 
-from tensorbrook._src.core import settings
+from tensorbrook._src.core import log, settings
 from tensorbrook._src.core.devices import LogicalDevice, PhysicalDevice
+from tensorbrook._src.core.storage import DEFAULT_DEVICE
 
 _Device = TypeVar("_Device", PhysicalDevice, LogicalDevice)
 _CPU = PhysicalDevice("/physical_device:CPU:0", "CPU")
@@ -26,7 +27,7 @@ _OPTIMIZER_OPTIONS = """
 
 _visible_devices = [_CPU]
 # Choices that only matter to GPUs or to TensorFlow's own optimizers. They can be read back.
-_hints: dict[str, Any] = {"jit": "", "tensor_float_32": True, "device_policy": "silent"}
+_hints: dict[str, Any] = {"jit": "", "tensor_float_32": True, "device_policy": "silent", "log_device_placement": False}
 _optimizer_options: dict[str, Any] = {
     "disable_model_pruning": False,
     "disable_meta_optimizer": False,
@@ -186,3 +187,15 @@ def gpu_device_name() -> str:
 def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:
     """Whether there is a GPU to run ops on."""
     return bool(gpu_device_name())
+
+
+def get_log_device_placement() -> bool:
+    """What was given to `set_log_device_placement`."""
+    return _hints["log_device_placement"]
+
+
+def set_log_device_placement(enabled: bool) -> None:
+    """Log where ops run. With one device, that is a single line now and not one for each op."""
+    _hints["log_device_placement"] = bool(enabled)
+    if enabled:
+        log.get_logger().warning("Every op runs on %s", DEFAULT_DEVICE)

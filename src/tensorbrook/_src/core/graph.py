@@ -278,9 +278,10 @@ class Graph:
 
 @contextmanager
 def _building(graph: Graph) -> Iterator[Graph]:
-    token = name_prefix.set("")
+    token, outer = name_prefix.set(""), mode.current()
+    recorders = tuple(each for each in outer.recorders if hasattr(each, "follows_into_graphs"))
     try:
-        with mode.using(mode.Mode(graph, outer=mode.current())):
+        with mode.using(mode.Mode(graph, recorders, outer=outer)):
             yield graph
     finally:
         name_prefix.reset(token)

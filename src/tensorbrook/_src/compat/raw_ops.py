@@ -1,0 +1,188 @@
+"""Builds the functions of tf.raw_ops from the ops' signatures."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import importlib
+import inspect
+import keyword
+import operator
+import pkgutil
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from tensorbrook._src.compat import helpers
+from tensorbrook._src.core import conversion, dtypes, errors, shapes
+from tensorbrook._src.core.op import OPS, Op
+from tensorbrook._src.core.signature import Argument, Signature
+from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops import scopes
+
+_LAYERS_WITH_OPS = ("ops", "state", "autodiff", "tracing")
+
+# Inputs and attrs that have another name in Python than in a saved graph.
+_RENAMED = {
+    **dict.fromkeys(
+        "All Any EuclideanNorm Max Mean Min Prod Sum".split(), {"reduction_indices": "axis"}
+    ),
+    "ExpandDims": {"dim": "axis"},
+    "Split": {"split_dim": "axis"},
+    "SplitV": {"split_dim": "axis"},
+    "Squeeze": {"squeeze_dims": "axis"},
+    "Where": {"input": "condition"},
+}
+# An op may leave out optional attrs of TensorFlow's. These never change a result,
+HINT_ATTRS = frozenset(
+    "config config_proto executor_type use_locking validate_indices".split()
+)
+# and these are supported only at their defaults.
+FIXED_ATTRS = {
+    "Truncate": False,
+    "bad_indices_policy": "",
+    "batch_dims": 0,
+    "use_node_name_sharing": False,
+    "validate_shape": False,
+}
+
+
+@functools.cache
+def all_ops() -> Mapping[str, Op]:
+    """Every op, including those of the families that nothing has imported yet."""
+    for layer in _LAYERS_WITH_OPS:
+        package = importlib.import_module(f"tensorbrook._src.{layer}")
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            importlib.import_module(module.name)
+    return OPS
+
+
+def _boolean(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise TypeError(f"expected True or False, not {value!r}")
+    return value
+
+
+def _no_function(value: Any) -> Any:
+    raise NotImplementedError("tf.raw_ops does not support attrs that are functions")
+
+
+_CONVERTERS: dict[str, Callable[[Any], Any]] = {
+    "string": lambda value: value if isinstance(value, str) else helpers.as_text(value),
+    "int": operator.index,
+    "float": float,
+    "bool": _boolean,
+    "type": dtypes.as_dtype,
+    "shape": shapes.as_dims,
+    "tensor": conversion.to_array,
+    "func": _no_function,
+}
+
+
+def _convert_attr(name: str, kind: str, value: Any) -> Any:
+    convert = _CONVERTERS[kind.removeprefix("list(").removesuffix(")")]
+    try:
+        return [convert(item) for item in value] if kind.startswith("list") else convert(value)
+    except TypeError as error:
+        raise TypeError(f"the attr {name!r} must be of kind {kind}: {error}") from None
+
+
+def _convert_inputs(
+    signature: Signature, given: Mapping[str, Any], attrs: Mapping[str, Any]
+) -> list[Tensor]:
+    """The flat inputs. A plain value takes the dtype of a tensor that shares its type variable."""
+    values: list[tuple[Argument, Any]] = []
+    for argument in signature.inputs:
+        value = given[argument.name]
+        if argument.count_name is not None and not isinstance(value, (list, tuple)):
+            raise TypeError(f"the input {argument.name!r} must be a list, not {value!r:.80}")
+        values += [(argument, x) for x in ([value] if argument.count_name is None else value)]
+    types = {name: value for name, value in attrs.items() if isinstance(value, dtypes.DType)}
+    types |= {dtype.name: dtype for dtype in dtypes.OF_STORAGE.values()}
+    for argument, value in values:
+        if conversion.is_tensor(value) and argument.count_name != "":
+            types.setdefault(argument.type, dtypes.as_dtype(value.dtype))
+    tensors = []
+    for argument, value in values:
+        hint = types.get(argument.type)
+        if hint is dtypes.resource:
+            value = getattr(value, "handle", value)
+        if hint is None and signature.types.get(argument.type) == dtypes.INDICES:
+            tensors.append(conversion.convert_to_indices(value))
+        else:
+            tensors.append(conversion.convert_to_tensor(value, dtype_hint=hint))
+        if argument.count_name != "":
+            types.setdefault(argument.type, tensors[-1].dtype)
+    return tensors
+
+
+def _group_outputs(signature: Signature, outputs: list[Tensor], bound: Mapping[str, Any]) -> list[Any]:
+    """A tensor or a list of them for each declared output."""
+    remaining = iter(outputs)
+    groups: list[Any] = []
+    for argument in signature.outputs:
+        if argument.count_name is None:
+            groups.append(next(remaining))
+        else:
+            count = bound[argument.count_name] if argument.count_name else len(bound[argument.type])
+            groups.append([next(remaining) for _ in range(count)])
+    return groups
+
+
+def _python_name(op_name: str, name: str) -> str:
+    return f"{name}_" if keyword.iskeyword(name) else _RENAMED.get(op_name, {}).get(name, name)
+
+
+def _parameters(signature: Signature) -> dict[str, inspect.Parameter]:
+    """The function's parameters, under their names in the op's signature."""
+    attrs = [name for name, kind in signature.attr_kinds.items() if kind != "state"]
+    attrs.sort(key=lambda name: name in signature.defaults)
+    defaults = signature.defaults | {"name": None}
+    return {
+        name: inspect.Parameter(
+            _python_name(signature.name, name),
+            inspect.Parameter.KEYWORD_ONLY,
+            default=defaults.get(name, inspect.Parameter.empty),
+        )
+        for name in (*(argument.name for argument in signature.inputs), *attrs, "name")
+    }
+
+
+def _drop_left_out_attrs(op_name: str, kwargs: dict[str, Any], declared: Iterable[str]) -> None:
+    for name in (kwargs.keys() - declared) & (HINT_ATTRS | FIXED_ATTRS.keys()):
+        value = kwargs.pop(name)
+        if name in FIXED_ATTRS and value != FIXED_ATTRS[name]:
+            errors.reject(f"tf.raw_ops.{op_name}", **{name: value})
+
+
+def function_for(op_name: str) -> Callable[..., Any]:
+    """The function that calls an op. It raises AttributeError if there is no such op."""
+    op = OPS.get(op_name) or (all_ops().get(op_name) if op_name[:1].isupper() else None)
+    if op is None:
+        raise AttributeError(f"tf.raw_ops.{op_name} is not supported by tensorbrook")
+    signature, parameters = op.signature, _parameters(op.signature)
+    python_signature = inspect.Signature(list(parameters.values()))
+    fields = [_python_name(op_name, argument.name) for argument in signature.outputs]
+    results = collections.namedtuple(op_name, fields)  # type: ignore[misc]
+
+    def function(*args: Any, **kwargs: Any) -> Any:
+        if args:
+            raise TypeError(f"{op_name}{python_signature} takes only keyword arguments")
+        _drop_left_out_attrs(op_name, kwargs, python_signature.parameters)
+        python_signature.bind(**kwargs)
+        given = {name: kwargs.get(parameter.name) for name, parameter in parameters.items()}
+        attrs = signature.defaults | {
+            name: _convert_attr(name, kind, given[name])
+            for name, kind in signature.attr_kinds.items()
+            if given.get(name) is not None or name not in signature.defaults
+        }
+        inputs = _convert_inputs(signature, given, attrs)
+        if not fields:
+            return scopes.call_for_effect(op, *inputs, **attrs, name=given["name"])
+        outputs = op.to_list(op(*inputs, **attrs, name=given["name"]))
+        groups = _group_outputs(signature, outputs, signature.bind([x.dtype for x in inputs], attrs))
+        return groups[0] if len(groups) == 1 else results(*groups)
+
+    function.__name__ = function.__qualname__ = op_name
+    function.__module__, function.__doc__ = "tensorbrook.raw_ops", f"Call the op {op_name}."
+    function.__signature__ = python_signature  # type: ignore[attr-defined]
+    return function

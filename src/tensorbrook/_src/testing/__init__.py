@@ -1,0 +1,1 @@
+"""What tests of TensorFlow programs are written with."""

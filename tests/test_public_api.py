@@ -1,0 +1,72 @@
+"""Every public name is TensorFlow's, and takes TensorFlow's parameters."""
+
+import enum
+import inspect
+
+import tensorbrook
+
+OUR_OWN = {"tf.install", "tf.tensorbrook_version"}
+# tests/compat/test_raw_ops.py compares the first, and the second is the package itself.
+NOT_WALKED = {"tf.raw_ops", "tf.compat.v2"}
+# Where the parameters differ on purpose, and why.
+DIFFERENT = {}
+ABSENT = object()
+
+
+def pairs(ours, theirs, path="tf"):
+    """The path of each of our public names and methods, with what each runtime has there."""
+    for name in dir(ours):
+        child = f"{path}.{name}"
+        if name.startswith("_") or child in NOT_WALKED | OUR_OWN:
+            continue
+        own, other = getattr(ours, name), getattr(theirs, name, ABSENT)
+        yield child, own, other
+        if inspect.ismodule(own):
+            yield from pairs(own, other, child)
+        elif inspect.isclass(own) and inspect.isclass(other):
+            shared = (each for each in dir(own) if hasattr(other, each) and each[0] != "_")
+            yield from ((f"{child}.{m}", getattr(own, m), getattr(other, m)) for m in shared)
+
+
+def parameters(function):
+    """The parameters as text, with defaults as both runtimes would spell them."""
+    shown = []
+    for each in inspect.signature(function).parameters.values():
+        if each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
+            shown.append("*" if each.kind is each.VAR_POSITIONAL else "**")
+        elif each.default is each.empty:
+            shown.append(each.name)
+        else:
+            shown.append(f"{each.name}={default_text(each.default)}")
+    return shown[1:] if shown[:1] in (["self"], ["cls"]) else shown
+
+
+def default_text(value):
+    if callable(value) or type(value) is object:
+        return getattr(value, "__name__", "...").strip("_").removesuffix("_v2")
+    if isinstance(value, enum.Enum):
+        return value.name
+    return repr(float(value) if type(value) is int else tuple(value) if type(value) is list else value)
+
+
+def test_every_public_name_is_tensorflows(oracle):
+    assert [path for path, _, theirs in pairs(tensorbrook, oracle) if theirs is ABSENT] == []
+
+
+def test_parameters_have_tensorflows_names_order_and_defaults(oracle):
+    faults, seen = {}, set()
+    for path, ours, theirs in pairs(tensorbrook, oracle):
+        written_here = getattr(ours, "__module__", None) or ""
+        if not (callable(ours) and written_here.startswith("tensorbrook")) or theirs is ABSENT:
+            continue
+        try:
+            expected = parameters(theirs)
+        except (TypeError, ValueError):
+            continue  # It is written in C++.
+        identity = (getattr(ours, "__func__", ours), tuple(expected))
+        if identity not in seen and expected != ["*", "**"] and parameters(ours) != expected:
+            faults[path] = f"({', '.join(parameters(ours))}) should be ({', '.join(expected)})"
+        seen.add(identity)
+    unexplained = [f"{path}{fault}" for path, fault in faults.items() if path not in DIFFERENT]
+    assert not unexplained, "\n".join(unexplained)
+    assert DIFFERENT.keys() <= faults.keys()
