@@ -5,7 +5,7 @@ import inspect
 
 import tensorbrook
 
-OUR_OWN = {"tf.install", "tf.tensorbrook_version"}
+OUR_OWN = {"tf.errors.InaccessibleTensorError", "tf.install", "tf.tensorbrook_version"}
 # tests/compat/test_raw_ops.py compares the first, and the second is the package itself.
 NOT_WALKED = {"tf.raw_ops", "tf.compat.v2"}
 # Where the parameters differ on purpose, and why.
@@ -46,7 +46,9 @@ def default_text(value):
         return getattr(value, "__name__", "...").strip("_").removesuffix("_v2")
     if isinstance(value, enum.Enum):
         return value.name
-    return repr(float(value) if type(value) is int else tuple(value) if type(value) is list else value)
+    return repr(
+        float(value) if type(value) is int else tuple(value) if type(value) is list else value
+    )
 
 
 def test_every_public_name_is_tensorflows(oracle):

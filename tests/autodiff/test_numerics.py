@@ -42,7 +42,8 @@ def test_the_first_op_and_its_line_are_named(wrap):
 
 
 @pytest.mark.parametrize(
-    "make", [lambda: slope(root), lambda: tf.function(slope(root)), lambda: slope(tf.function(root))]
+    "make",
+    [lambda: slope(root), lambda: tf.function(slope(root)), lambda: slope(tf.function(root))],
 )
 def test_a_backward_fault_names_the_forward_op_and_its_line(make):
     run = make()

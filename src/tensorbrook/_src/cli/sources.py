@@ -17,7 +17,7 @@ _OTHERS_FOLDERS = ("__pycache__", "node_modules", "site-packages")
 # IPython's additions to Python. The first keeps the statement that it is given.
 _TIMED_LINE = re.compile(r"(\s*)%(?:time|timeit|prun)\s+(?:-[nrp]\s*\d+\s+|-\w+\s+)*(.*)")
 _MAGIC_LINE = re.compile(
-    r"(\s*)(?:(?:[\w, ]+=\s*)?[%!?].*|[\w.*]+\?+\s*|(?:cat|cd|conda|ls|mkdir|pip|pwd|rm)\s.*)"
+    r"(\s*)(?:(?:[\w, ]+=\s*)?[%!?].*|[\w.*]+\?+\s*|(?:cat|cd|conda|ls|mkdir|pip|pwd|rm)\s+[^\s=].*)"
 )
 _CELL_MAGIC = re.compile(r"\s*%%(\w+)")
 _PYTHON_CELL_MAGICS = ("capture", "prun", "python", "python3", "time", "timeit")
@@ -82,13 +82,13 @@ def parse(text: str) -> ast.Module:
             with warnings.catch_warnings(action="ignore"):
                 return ast.parse("\n".join(lines))
         except SyntaxError as error:
-            if not _drop_magic(lines, (error.lineno or 0) - 1):
+            # A stray quote or bracket in a magic may be noticed only on a later line.
+            suspects = reversed(range(min(error.lineno or 0, len(lines))))
+            if not any(_drop_magic(lines, index) for index in suspects):
                 raise
 
 
 def _drop_magic(lines: list[str], index: int) -> bool:
-    if not 0 <= index < len(lines):
-        return False
     if timed := _TIMED_LINE.fullmatch(lines[index]):
         lines[index] = timed[1] + timed[2]
     elif magic := _MAGIC_LINE.fullmatch(lines[index]):

@@ -33,9 +33,7 @@ _RENAMED = {
     "Where": {"input": "condition"},
 }
 # An op may leave out optional attrs of TensorFlow's. These never change a result,
-HINT_ATTRS = frozenset(
-    "config config_proto executor_type use_locking validate_indices".split()
-)
+HINT_ATTRS = frozenset("config config_proto executor_type use_locking validate_indices".split())
 # and these are supported only at their defaults.
 FIXED_ATTRS = {
     "Truncate": False,
@@ -115,7 +113,9 @@ def _convert_inputs(
     return tensors
 
 
-def _group_outputs(signature: Signature, outputs: list[Tensor], bound: Mapping[str, Any]) -> list[Any]:
+def _group_outputs(
+    signature: Signature, outputs: list[Tensor], bound: Mapping[str, Any]
+) -> list[Any]:
     """A tensor or a list of them for each declared output."""
     remaining = iter(outputs)
     groups: list[Any] = []
@@ -179,7 +179,9 @@ def function_for(op_name: str) -> Callable[..., Any]:
         if not fields:
             return scopes.call_for_effect(op, *inputs, **attrs, name=given["name"])
         outputs = op.to_list(op(*inputs, **attrs, name=given["name"]))
-        groups = _group_outputs(signature, outputs, signature.bind([x.dtype for x in inputs], attrs))
+        groups = _group_outputs(
+            signature, outputs, signature.bind([x.dtype for x in inputs], attrs)
+        )
         return groups[0] if len(groups) == 1 else results(*groups)
 
     function.__name__ = function.__qualname__ = op_name

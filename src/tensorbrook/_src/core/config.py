@@ -27,7 +27,12 @@ _OPTIMIZER_OPTIONS = """
 
 _visible_devices = [_CPU]
 # Choices that only matter to GPUs or to TensorFlow's own optimizers. They can be read back.
-_hints: dict[str, Any] = {"jit": "", "tensor_float_32": True, "device_policy": "silent", "log_device_placement": False}
+_hints: dict[str, Any] = {
+    "jit": "",
+    "tensor_float_32": True,
+    "device_policy": "silent",
+    "log_device_placement": False,
+}
 _optimizer_options: dict[str, Any] = {
     "disable_model_pruning": False,
     "disable_meta_optimizer": False,

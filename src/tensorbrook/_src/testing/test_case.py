@@ -167,7 +167,9 @@ class TestCase(unittest.TestCase):
             setattr(sys, name, written)
             yield SimpleNamespace(contents=written.getvalue)
 
-    def checkedThread(self, target: Callable[..., Any], args: Any = None, kwargs: Any = None) -> Any:
+    def checkedThread(
+        self, target: Callable[..., Any], args: Any = None, kwargs: Any = None
+    ) -> Any:
         """A thread, not yet started, whose exception fails the test when it is joined."""
         return _CheckedThread(target=target, args=args or (), kwargs=kwargs)
 
@@ -340,7 +342,9 @@ class TestCase(unittest.TestCase):
         if not (expected(error) if callable(expected) else re.search(expected, str(error))):
             self.fail(f"{type(error).__name__}: {error} does not match {expected!r}")
 
-    def assertRaisesOpError(self, expected_err_re_or_predicate: Any) -> AbstractContextManager[None]:
+    def assertRaisesOpError(
+        self, expected_err_re_or_predicate: Any
+    ) -> AbstractContextManager[None]:
         """The scope raises a matching OpError."""
         return self.assertRaisesWithPredicateMatch(errors.OpError, expected_err_re_or_predicate)
 
