@@ -17,6 +17,10 @@ from tensorbrook._src.core.ir.nodes import DTYPES
 from tensorbrook._src.core.tensor import as_storage, wrap
 
 
+class Invalid(ir.Unsupported):
+    """An op fails for these inputs. The interpreter will say how."""
+
+
 def lower_constant(storage: Any) -> Any:
     compilable = isinstance(storage, np.ndarray) and wrap(storage).dtype in DTYPES
     return ir.constant(storage) if compilable else storage
@@ -50,7 +54,7 @@ def lower_operation(operation: Operation, arguments: Sequence[Any]) -> list[Any]
                     ir.require_dtype(tensor.dtype)
         return op.to_list(op.lower(*arguments, **attrs))
     except (ValueError, IndexError, errors.OpError) as error:
-        raise ir.Unsupported(f"it fails for these inputs: {error}") from error
+        raise Invalid(f"it fails for these inputs: {error}") from error
 
 
 def _output_dims(operation: Operation, arguments: Sequence[Any]) -> list[shapes.Dims]:

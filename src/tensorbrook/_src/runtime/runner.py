@@ -1,36 +1,86 @@
+"""Runner: the way that a finished graph is run."""
+
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from tensorbrook._src.core import mode
-from tensorbrook._src.core.graph import Graph
-from tensorbrook._src.core.tensor import as_storage, wrap
+from tensorbrook._src.compiler.llvm import target
+from tensorbrook._src.core import static
+from tensorbrook._src.core.graph import PLACEHOLDER, Graph, Operation
+from tensorbrook._src.core.tensor import EagerTensor
+from tensorbrook._src.runtime import partition, report
+from tensorbrook._src.runtime.segment import Cut, Segment
+
+
+def _fold(graph: Graph) -> tuple[list[Operation], dict[int, Any]]:
+    """The operations to run, and by tensor id the storages that are known without running any."""
+    bound = {id(inner): outer.storage for outer, inner in graph.captures if type(outer) is EagerTensor}
+    operations, needed = [], set(map(id, graph.outputs))
+    for operation in reversed(graph.operations):
+        wanted = [each for each in operation.outputs if id(each) in needed]
+        if operation.definition is PLACEHOLDER or not (wanted or operation.stateful):
+            continue
+        known = [static.value(each) for each in wanted]
+        if not operation.stateful and all(each is not None for each in known):
+            bound.update(zip(map(id, wanted), known))
+        else:
+            operations.append(operation)
+            needed.update(map(id, operation.inputs))
+    return operations[::-1], bound
 
 
 class Runner:
-    """Runs a finished graph on storages: one for each of its `inputs`, then one for each capture."""
+    """Runs a graph on storages: one for each of its `inputs`, then one for each capture.
+
+    The graph starts as one segment, and is cut up if compiling it meets an obstacle.
+    """
 
     def __init__(self, graph: Graph, jit_compile: bool = False) -> None:
-        self.graph, self.operations = graph, graph.live_operations()
+        self.jit_compile = jit_compile
+        operations, bound = _fold(graph)
+        parameters = graph.parameters
+        self._free = [index for index, each in enumerate(parameters) if id(each) not in bound]
+        self._only_inputs = len(self._free) == len(graph.inputs)
+        inputs = [parameters[index] for index in self._free]
+        self._whole = Segment(operations, inputs, graph.outputs, bound, target.obstacle())
+        self._segments = [self._whole]
 
-    def __call__(self, arguments: Sequence[Any]) -> list[Any]:
-        return mode.kernel_context().run(self._interpret, arguments)
+    def __call__(self, arguments: Sequence[Any]) -> Sequence[Any]:
+        arguments, jit = [arguments[index] for index in self._free], self.jit_compile
+        if self._whole in self._segments[:1]:
+            try:
+                return self._whole(arguments, jit)
+            except Cut as where:
+                self._segments = partition.cut(self._whole, where)
+        return self._run_segments(arguments, lambda segment, given: segment(given, jit))
 
-    def specialized(self, arguments: Sequence[Any]) -> Any:
-        """Once there is one: a function from the `inputs`' storages, by position, to a tuple of the
-        outputs', valid for arguments with these shapes and resources. Until then, None."""
+    def specialized(self, arguments: Sequence[Any]) -> Callable[..., Any] | None:
+        """If the graph is one native function for these shapes and variables, that function.
+
+        It takes the storages of the graph's `inputs`, and returns a tuple of those of its outputs.
+        """
+        if self._only_inputs and self._whole in self._segments[:1] and not self._whole.static_inputs:
+            return self._whole.compiled(arguments[: len(self._free)])
         return None
 
-    def _interpret(self, arguments: Sequence[Any]) -> list[Any]:
-        values = {id(p): a for p, a in zip(self.graph.parameters, arguments, strict=True)}
-        for node in self.operations:
-            op, args = node.definition, [values[id(x)] for x in node.inputs]
+    def explain(self, arguments: Sequence[Any]) -> report.Report:
+        """Make one call, compiling all that can be, and tell how it ran."""
+        result = report.Report()
+        self._run_segments([arguments[index] for index in self._free], result.run)
+        return result
+
+    def _run_segments(self, arguments: Sequence[Any], run: Callable[[Segment, list[Any]], Any]) -> list[Any]:
+        whole, segments, position = self._whole, self._segments, 0
+        values = dict(zip(map(id, whole.inputs), arguments))
+        while position < len(segments):
+            segment = segments[position]
             try:
-                if not op.self_checking:
-                    op.shape(*map(wrap, args), **node.attrs)
-                results = op.to_list(op.kernel(*args, **node.attrs))
-            except Exception as error:
-                raise op.explain(error, list(map(wrap, args)), node.attrs, node.line) from None
-            values.update(zip(map(id, node.outputs), map(as_storage, results)))
-        return [values[id(x)] for x in self.graph.outputs]
+                results = run(segment, [values[id(each)] for each in segment.inputs])
+            except Cut as where:
+                pieces = partition.cut(segment, where)
+                segments = self._segments = [*segments[:position], *pieces, *segments[position + 1 :]]
+                continue
+            values.update(zip(map(id, segment.outputs), results))
+            position += 1
+        return [values[key] if key in values else whole.bound[key] for key in map(id, whole.outputs)]

@@ -47,7 +47,7 @@ class Nest(Kernel):
     def __init__(
         self, stores: Sequence[Store], buffers: dict[ir.Value, Buffer], machine: Machine
     ) -> None:
-        pitches = {1, stores[0].size}
+        pitches = {1, stores[0].size}.union(*(store.pitches() for store in stores))
         while True:
             loops, line = indexing.loops_between(pitches), Expressions(buffers.get)
             self.outputs: list[Output] = []

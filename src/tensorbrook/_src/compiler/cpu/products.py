@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from tensorbrook._src.compiler.cpu.expressions import Expressions
-from tensorbrook._src.compiler.cpu.indexing import Index, Loop
+from tensorbrook._src.compiler.cpu.expressions import Buffer, Expressions
+from tensorbrook._src.compiler.cpu.indexing import VIEWS, Index, Loop
 from tensorbrook._src.compiler.cpu.kernels import Tiling, contraction_accesses
 from tensorbrook._src.compiler.cpu.machine import LEVEL_1_BYTES, Machine
 from tensorbrook._src.core import ir
@@ -63,7 +63,7 @@ def tile(a: ir.Value, b: ir.Value, machine: Machine, reduce: Reduce) -> ir.Value
     panel = lanes * _panel_vectors(rows, math.ceil(columns / lanes), machine)
     tiling = Tiling(batch, rows, depth, columns, panel, packed=False)
     loops, ((left, left_at), (right, right_at)) = contraction_accesses(
-        a, b, tiling, Expressions(lambda _: None)
+        a, b, tiling, Expressions(_any_buffer)
     )
     depth_loops = [loop for loop in loops if columns <= loop.pitch < depth * columns]
     if batch == 1 and (parts := _depth_parts(tiling, depth_loops)) > 1:
@@ -103,6 +103,11 @@ def _depth_parts(tiling: Tiling, depth_loops: list[Loop]) -> int:
     outermost = depth_loops[0].extent
     parts = divisor_near(outermost, min(most, 64))
     return outermost if parts < 4 and outermost <= 3 * most else parts
+
+
+def _any_buffer(value: ir.Value) -> Buffer | None:
+    """What is stored is not decided yet, but all that a product reads through views will be."""
+    return None if value.primitive in VIEWS else Buffer(value.size, value.dtype)
 
 
 def _is_strided(base: ir.Value, index: Index, loops: list[Loop]) -> bool:

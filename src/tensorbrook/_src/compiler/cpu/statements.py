@@ -112,6 +112,14 @@ class Store(Statement):
         if self.source is not None and not self.source.size == buffer.size == self.size:
             self.source = None
 
+    def pitches(self) -> list[int]:
+        """Where loops must part, so that it is plain which of them revisit a place."""
+        if self.rows is not None:
+            return [self.size // self.rows.size]
+        if self.layout is None or self.mode == "store":
+            return []
+        return indexing.row_major_strides([size for size, _ in self.layout.axes])
+
     def emit(self, line: Expressions, index: Index) -> tuple[int, Index]:
         """The instruction for the element at `index`, and the element's place."""
         number = line.element(self.value, index, self._computes)

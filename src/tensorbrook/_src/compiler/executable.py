@@ -1,0 +1,186 @@
+"""A compiled program, loaded and ready to call."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import itertools
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tensorbrook._src.compiler import arrays, cache, rewriting
+from tensorbrook._src.compiler.cpu.plan import plan
+from tensorbrook._src.compiler.llvm import jit, pool, target
+from tensorbrook._src.compiler.llvm.program import STACK_ARENA_BYTES, UNFIT, ProgramWriter
+from tensorbrook._src.core import ir
+from tensorbrook._src.core.storage import VariableStorage
+
+# Below this size an output is not worth aligning.
+_LARGE_OUTPUT_BYTES = 1 << 16
+_RUN = """
+def run({inputs}):
+    try:
+        {body}
+    except MemoryError:
+        status = {invalid}
+    return recover(status, [{inputs}]) if status else ({outputs})
+"""
+
+
+def describe(program: ir.Program) -> tuple[list[Any], list[ir.Value]]:
+    """All that the program's code depends on, and the constants that it does not depend on."""
+    given = [*program.parameters, *(before for before, _ in program.variables)]
+    numbers: dict[Any, int] = {value: number for number, value in enumerate(given)}
+    lines: list[Any] = [(value.shape, value.dtype) for value in given]
+    constants = []
+
+    def number(item: Any) -> int:
+        return numbers.setdefault(item, len(numbers))
+
+    liveness = rewriting.Liveness(program)
+    for value in sorted(liveness.users, key=lambda value: value.order):
+        attrs = value.attrs
+        if value.primitive == "constant":
+            attrs = attrs.tobytes() if value.size == 1 else None
+            constants += [value] * (value.size > 1)
+        elif value.primitive in ("loop", "branch"):
+            attrs = [[number(x) for x in (each, *each.parameters, *each.results)] for each in attrs]
+        args = [number(arg) for arg in value.args]
+        lines.append((number(value), value.primitive, args, attrs, value.shape, value.dtype.name, number(value.region)))
+    roots = [number(root) for root in rewriting.roots(program)]
+    return [lines, roots, len(program.parameters), len(program.results)], constants
+
+
+def write_module(program: ir.Program, processor: target.Target, timed: bool = False) -> ProgramWriter:
+    constants, machine = describe(program)[1], processor.machine()
+    machine = machine._replace(threads=min(machine.threads, pool.MOST_THREADS))
+    return ProgramWriter(plan(program, constants, machine), len(constants), processor, machine, timed)
+
+
+class _MethodDefinition(ctypes.Structure):
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("address", ctypes.c_void_p),
+        ("flags", ctypes.c_int),
+        ("doc", ctypes.c_char_p),
+    )
+
+
+_METH_FASTCALL = 0x80
+_new_builtin = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)(
+    ("PyCFunction_NewEx", ctypes.pythonapi)
+)
+
+
+class Executable:
+    """`run(*arguments)` gives a tuple of the program's results.
+
+    The program's parameters are the arguments for which `passed` is true. If a check fails, `run`
+    has changed nothing, and returns `on_failure(failure, arguments)`. With `timed`, `kernels` says
+    what each kernel does, and `cycles` how long it has taken so far.
+    """
+
+    def __init__(
+        self,
+        program: ir.Program,
+        passed: Sequence[bool],
+        variables: Sequence[VariableStorage],
+        on_failure: Callable[[int, Sequence[Any]], Any],
+        timed: bool = False,
+    ) -> None:
+        processor, (description, constants) = target.host(), describe(program)
+
+        def build() -> cache.Entry:
+            writer = write_module(program, processor, timed)
+            facts = {
+                "arena": writer.arena_bytes,
+                "prepared": writer.plan.prepared_bytes,
+                "threads": writer.threads,
+                "updated": [each in writer.plan.updated for each in writer.plan.arguments if each.kind == "variable"],
+                "kernels": writer.kernels,
+            }
+            return jit.assemble(writer.module.text(), processor), facts
+
+        code, facts = cache.fetch((description, processor, processor.machine(), timed), build)
+        self.kernels: list[str] = facts["kernels"]
+        self.cycles = np.zeros(len(self.kernels), np.int64)
+        native = self._load(code, facts, [value.attrs for value in constants])
+        self.run = _caller(native, program, passed, list(zip(variables, facts["updated"])), facts["arena"], on_failure)
+
+    def _load(self, code: bytes, facts: dict[str, Any], constants: list[np.ndarray]) -> Any:
+        imports = {"block_type": id(arrays.Block), "kernel_cycles": self.cycles.ctypes.data}
+        if facts["threads"] > 1:
+            imports |= pool.symbols(facts["threads"])
+        names = ["setup", "call"] if facts["prepared"] else ["call"]
+        library = jit.link(code, names, imports)
+        prepared = arrays.aligned((facts["prepared"],), np.dtype(np.uint8))
+        fixed = [prepared, *(np.require(each, requirements="CA") for each in constants)]
+        slots = np.array([0, *(each.ctypes.data for each in fixed)], np.uint64)
+        methods = [_MethodDefinition(b"compiled", library[name], _METH_FASTCALL, None) for name in names]
+        # The garbage collector cannot see into an array, so all this lives as long as the builtin.
+        own = np.empty(2, object)
+        own[0], own[1] = slots, (library, fixed, methods, self.cycles)
+        *setup, call = (_new_builtin(ctypes.addressof(each), own, None) for each in methods)
+        for each in setup:
+            each()
+        return call
+
+
+def _caller(
+    native: Callable[..., int],
+    program: ir.Program,
+    passed: Sequence[bool],
+    variables: Sequence[tuple[VariableStorage, bool]],
+    arena_bytes: int,
+    on_failure: Callable[[int, Sequence[Any]], Any],
+) -> Callable[..., tuple[Any, ...]]:
+    """Python written for this one program, since a loop over its arguments would cost more than it."""
+    inputs = [f"x{index}" for index in range(len(passed))]
+    outputs = [f"y{index}" for index in range(len(program.results))]
+    states = {f"v{index}": variable for index, (variable, _) in enumerate(variables)}
+    scope: dict[str, Any] = {**vars(arrays), **states, "native": native, "empty": np.empty}
+    lines = []
+    for name, result in zip(outputs, program.results):
+        scope[f"{name}_type"] = result.dtype.numpy
+        large = result.size * result.dtype.size >= _LARGE_OUTPUT_BYTES
+        lines.append(f"{name} = {'aligned' if large else 'empty'}({result.shape}, {name}_type)")
+    arguments = [*itertools.compress(inputs, passed), *(f"{name}.array" for name in states), *outputs]
+    if arena_bytes > STACK_ARENA_BYTES:
+        call = f"status = native({', '.join([*arguments, 'arena'])})"
+        lines += [f"arena = borrow_arena({arena_bytes})", call, "return_arena(arena)"]
+    else:
+        lines.append(f"status = native({', '.join(arguments)})")
+    source = _RUN.format(
+        inputs=", ".join(inputs),
+        body="\n        ".join(lines),
+        invalid=int(ir.Failure.INVALID),
+        outputs="".join(f"{name}, " for name in outputs),
+    )
+
+    def recover(status: int, given: list[Any]) -> Any:
+        if status != UNFIT:
+            return on_failure(status, given)
+        for variable, updated in variables:
+            if not (_is_unshared(variable) if updated else _is_plain(variable.array)):
+                variable.array = arrays.aligned_copy(variable.array)
+        return scope["run"](*[x.copy() if used and not _is_plain(x) else x for x, used in zip(given, passed)])
+
+    scope["recover"] = recover
+    exec(_compiled(source), scope)
+    return scope["run"]
+
+
+@functools.lru_cache(256)
+def _compiled(source: str) -> Any:
+    return compile(source, __file__, "exec")
+
+
+def _is_plain(array: np.ndarray) -> bool:
+    return array.flags.c_contiguous and array.flags.aligned
+
+
+def _is_unshared(variable: VariableStorage) -> bool:
+    return type(variable.array.base) is arrays.Block and sys.getrefcount(variable.array) == 2

@@ -1,0 +1,90 @@
+"""Running operations one by one on their NumPy kernels, and counting the work that takes."""
+
+from __future__ import annotations
+
+import contextvars
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from tensorbrook._src.core import errors, mode, shapes
+from tensorbrook._src.core.graph import Operation, SymbolicTensor
+from tensorbrook._src.core.tensor import as_storage, wrap
+
+# Work is counted in what would be nanoseconds on a typical machine, but never read from a clock.
+WORK_PER_OP, _WORK_PER_ELEMENT, _WORK_PER_WINDOWED_ELEMENT = 2500, 1, 12
+
+
+class Meter:
+    """The work of one interpreted call, the graphs that it calls included."""
+
+    __slots__ = ("work",)
+
+    def __init__(self) -> None:
+        self.work = 0
+
+
+_meter: contextvars.ContextVar[Meter | None] = contextvars.ContextVar("tensorbrook.meter", default=None)
+enclosing_meter = _meter.get
+
+
+class Interpreter:
+    """`bound` holds the storages, by tensor id, that are the same in every call."""
+
+    def __init__(
+        self,
+        operations: Sequence[Operation],
+        inputs: Sequence[SymbolicTensor],
+        outputs: Sequence[SymbolicTensor],
+        bound: Mapping[int, Any],
+    ) -> None:
+        slots = {id(tensor): slot for slot, tensor in enumerate(inputs)}
+        self._rest: list[Any] = []
+
+        def slot_of(tensor: SymbolicTensor) -> int:
+            if id(tensor) not in slots:
+                slots[id(tensor)] = len(inputs) + len(self._rest)
+                self._rest.append(bound.get(id(tensor)))
+            return slots[id(tensor)]
+
+        self._outputs = list(map(slot_of, outputs))
+        self._steps, used_later = [], set(self._outputs)
+        for operation in reversed(operations):
+            reads, writes = list(map(slot_of, operation.inputs)), list(map(slot_of, operation.outputs))
+            tensors = (*operation.inputs, *operation.outputs)
+            checked = operation.definition.self_checking or all(shapes.is_known(x.dims) for x in tensors)
+            self._steps.append((operation, checked, reads, writes, {*reads, *writes} - used_later))
+            used_later.update(reads)
+        self._steps.reverse()
+
+    def run(self, arguments: Sequence[Any], meter: Meter) -> list[Any]:
+        outer = enclosing_meter()
+        results = mode.kernel_context().run(self._run, [*arguments, *self._rest], meter)
+        if outer is not None:
+            outer.work += meter.work
+        return results
+
+    def _run(self, values: list[Any], meter: Meter) -> list[Any]:
+        _meter.set(meter)
+        for operation, checked, reads, writes, last_uses in self._steps:
+            op, attrs, args = operation.definition, operation.attrs, [values[slot] for slot in reads]
+            try:
+                if not checked:
+                    op.shape(*map(wrap, args), **attrs)
+                results = op.kernel(*args, **attrs)
+            except Exception as error:
+                inputs = list(map(wrap, args))
+                raise op.explain(error, inputs, attrs, operation.line or errors.user_line()) from error.__cause__
+            meter.work += WORK_PER_OP
+            for slot, result in zip(writes, (results,) if op.single_output else results or ()):
+                if type(result) is not np.ndarray:
+                    result = as_storage(result)
+                elif op.prefers_native:
+                    meter.work += (result.size + max(x.size for x in args)) * _WORK_PER_WINDOWED_ELEMENT
+                elif result.base is None:
+                    meter.work += result.size * _WORK_PER_ELEMENT
+                values[slot] = result
+            for slot in last_uses:
+                values[slot] = None
+        return [values[slot] for slot in self._outputs]
