@@ -179,3 +179,5 @@ def test_compiled_matches_eager(record):
         compiled = tb.function(function, autograph=False, jit_compile=True)
         expected = arrays(tb, function(*inputs))
         assert_same(arrays(tb, compiled(*inputs)), expected, record.tolerance, sample)
+        if record.compiled and all(array.dtype.kind not in "cO" for array in sample.arrays):
+            assert compiled.explain(*inputs).interpreted == [], sample

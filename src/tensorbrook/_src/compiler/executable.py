@@ -49,15 +49,29 @@ def describe(program: ir.Program) -> tuple[list[Any], list[ir.Value]]:
         elif value.primitive in ("loop", "branch"):
             attrs = [[number(x) for x in (each, *each.parameters, *each.results)] for each in attrs]
         args = [number(arg) for arg in value.args]
-        lines.append((number(value), value.primitive, args, attrs, value.shape, value.dtype.name, number(value.region)))
+        lines.append(
+            (
+                number(value),
+                value.primitive,
+                args,
+                attrs,
+                value.shape,
+                value.dtype.name,
+                number(value.region),
+            )
+        )
     roots = [number(root) for root in rewriting.roots(program)]
     return [lines, roots, len(program.parameters), len(program.results)], constants
 
 
-def write_module(program: ir.Program, processor: target.Target, timed: bool = False) -> ProgramWriter:
+def write_module(
+    program: ir.Program, processor: target.Target, timed: bool = False
+) -> ProgramWriter:
     constants, machine = describe(program)[1], processor.machine()
     machine = machine._replace(threads=min(machine.threads, pool.MOST_THREADS))
-    return ProgramWriter(plan(program, constants, machine), len(constants), processor, machine, timed)
+    return ProgramWriter(
+        plan(program, constants, machine), len(constants), processor, machine, timed
+    )
 
 
 class _MethodDefinition(ctypes.Structure):
@@ -70,9 +84,9 @@ class _MethodDefinition(ctypes.Structure):
 
 
 _METH_FASTCALL = 0x80
-_new_builtin = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)(
-    ("PyCFunction_NewEx", ctypes.pythonapi)
-)
+_new_builtin = ctypes.PYFUNCTYPE(
+    ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
+)(("PyCFunction_NewEx", ctypes.pythonapi))
 
 
 class Executable:
@@ -99,7 +113,11 @@ class Executable:
                 "arena": writer.arena_bytes,
                 "prepared": writer.plan.prepared_bytes,
                 "threads": writer.threads,
-                "updated": [each in writer.plan.updated for each in writer.plan.arguments if each.kind == "variable"],
+                "updated": [
+                    each in writer.plan.updated
+                    for each in writer.plan.arguments
+                    if each.kind == "variable"
+                ],
                 "kernels": writer.kernels,
             }
             return jit.assemble(writer.module.text(), processor), facts
@@ -108,7 +126,14 @@ class Executable:
         self.kernels: list[str] = facts["kernels"]
         self.cycles = np.zeros(len(self.kernels), np.int64)
         native = self._load(code, facts, [value.attrs for value in constants])
-        self.run = _caller(native, program, passed, list(zip(variables, facts["updated"])), facts["arena"], on_failure)
+        self.run = _caller(
+            native,
+            program,
+            passed,
+            list(zip(variables, facts["updated"])),
+            facts["arena"],
+            on_failure,
+        )
 
     def _load(self, code: bytes, facts: dict[str, Any], constants: list[np.ndarray]) -> Any:
         imports = {"block_type": id(arrays.Block), "kernel_cycles": self.cycles.ctypes.data}
@@ -119,7 +144,9 @@ class Executable:
         prepared = arrays.aligned((facts["prepared"],), np.dtype(np.uint8))
         fixed = [prepared, *(np.require(each, requirements="CA") for each in constants)]
         slots = np.array([0, *(each.ctypes.data for each in fixed)], np.uint64)
-        methods = [_MethodDefinition(b"compiled", library[name], _METH_FASTCALL, None) for name in names]
+        methods = [
+            _MethodDefinition(b"compiled", library[name], _METH_FASTCALL, None) for name in names
+        ]
         # The garbage collector cannot see into an array, so all this lives as long as the builtin.
         own = np.empty(2, object)
         own[0], own[1] = slots, (library, fixed, methods, self.cycles)
@@ -147,7 +174,11 @@ def _caller(
         scope[f"{name}_type"] = result.dtype.numpy
         large = result.size * result.dtype.size >= _LARGE_OUTPUT_BYTES
         lines.append(f"{name} = {'aligned' if large else 'empty'}({result.shape}, {name}_type)")
-    arguments = [*itertools.compress(inputs, passed), *(f"{name}.array" for name in states), *outputs]
+    arguments = [
+        *itertools.compress(inputs, passed),
+        *(f"{name}.array" for name in states),
+        *outputs,
+    ]
     if arena_bytes > STACK_ARENA_BYTES:
         call = f"status = native({', '.join([*arguments, 'arena'])})"
         lines += [f"arena = borrow_arena({arena_bytes})", call, "return_arena(arena)"]
@@ -166,7 +197,9 @@ def _caller(
         for variable, updated in variables:
             if not (_is_unshared(variable) if updated else _is_plain(variable.array)):
                 variable.array = arrays.aligned_copy(variable.array)
-        return scope["run"](*[x.copy() if used and not _is_plain(x) else x for x, used in zip(given, passed)])
+        return scope["run"](
+            *[x.copy() if used and not _is_plain(x) else x for x, used in zip(given, passed)]
+        )
 
     scope["recover"] = recover
     exec(_compiled(source), scope)

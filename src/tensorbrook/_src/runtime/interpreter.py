@@ -25,7 +25,9 @@ class Meter:
         self.work = 0
 
 
-_meter: contextvars.ContextVar[Meter | None] = contextvars.ContextVar("tensorbrook.meter", default=None)
+_meter: contextvars.ContextVar[Meter | None] = contextvars.ContextVar(
+    "tensorbrook.meter", default=None
+)
 enclosing_meter = _meter.get
 
 
@@ -51,9 +53,14 @@ class Interpreter:
         self._outputs = list(map(slot_of, outputs))
         self._steps, used_later = [], set(self._outputs)
         for operation in reversed(operations):
-            reads, writes = list(map(slot_of, operation.inputs)), list(map(slot_of, operation.outputs))
+            reads, writes = (
+                list(map(slot_of, operation.inputs)),
+                list(map(slot_of, operation.outputs)),
+            )
             tensors = (*operation.inputs, *operation.outputs)
-            checked = operation.definition.self_checking or all(shapes.is_known(x.dims) for x in tensors)
+            checked = operation.definition.self_checking or all(
+                shapes.is_known(x.dims) for x in tensors
+            )
             self._steps.append((operation, checked, reads, writes, {*reads, *writes} - used_later))
             used_later.update(reads)
         self._steps.reverse()
@@ -68,20 +75,28 @@ class Interpreter:
     def _run(self, values: list[Any], meter: Meter) -> list[Any]:
         _meter.set(meter)
         for operation, checked, reads, writes, last_uses in self._steps:
-            op, attrs, args = operation.definition, operation.attrs, [values[slot] for slot in reads]
+            op, attrs, args = (
+                operation.definition,
+                operation.attrs,
+                [values[slot] for slot in reads],
+            )
             try:
                 if not checked:
                     op.shape(*map(wrap, args), **attrs)
                 results = op.kernel(*args, **attrs)
             except Exception as error:
                 inputs = list(map(wrap, args))
-                raise op.explain(error, inputs, attrs, operation.line or errors.user_line()) from error.__cause__
+                raise op.explain(
+                    error, inputs, attrs, operation.line or errors.user_line()
+                ) from error.__cause__
             meter.work += WORK_PER_OP
             for slot, result in zip(writes, (results,) if op.single_output else results or ()):
                 if type(result) is not np.ndarray:
                     result = as_storage(result)
                 elif op.prefers_native:
-                    meter.work += (result.size + max(x.size for x in args)) * _WORK_PER_WINDOWED_ELEMENT
+                    meter.work += (
+                        result.size + max(x.size for x in args)
+                    ) * _WORK_PER_WINDOWED_ELEMENT
                 elif result.base is None:
                     meter.work += result.size * _WORK_PER_ELEMENT
                 values[slot] = result

@@ -17,7 +17,9 @@ def _obstacle(operation: Operation, bound: Mapping[int, Any]) -> str | None:
         return None  # It may fold.
     if operation.definition.lower is None:
         return "it has no lowering"
-    foreign = [x.dtype for x in operation.outputs if x.dtype not in DTYPES and x.dtype.kind != "opaque"]
+    foreign = [
+        x.dtype for x in operation.outputs if x.dtype not in DTYPES and x.dtype.kind != "opaque"
+    ]
     return f"{foreign[0].name} tensors are not compiled" if foreign else None
 
 

@@ -56,11 +56,15 @@ class Report:
     @property
     def interpreted(self) -> list[tuple[str, str]]:
         """The type of each op that was left to the interpreter, and why."""
-        return [(op.type, part.reason) for part in self.parts if part.reason for op in part.operations]
+        return [
+            (op.type, part.reason) for part in self.parts if part.reason for op in part.operations
+        ]
 
     def run(self, segment: Segment, arguments: Sequence[Any]) -> Sequence[Any]:
         results = segment(arguments, at_once=True)
-        reason = segment.reason or (None if segment.compiled(arguments) else "it was not compiled for these shapes")
+        reason = segment.reason or (
+            None if segment.compiled(arguments) else "it was not compiled for these shapes"
+        )
         self.parts.append(Part(segment.operations, reason, segment, arguments))
         return results
 
@@ -68,10 +72,15 @@ class Report:
         lines = []
         for part in self.parts:
             if part.reason:
-                lines += [f"interpreted: {op.type} at {op.line}, as {part.reason}" for op in part.operations]
+                lines += [
+                    f"interpreted: {op.type} at {op.line}, as {part.reason}"
+                    for op in part.operations
+                ]
                 continue
             kernels = part.kernels()
             total = sum(seconds for _, seconds in kernels) * 1e6
-            lines.append(f"native: {len(part.operations)} ops in {len(kernels)} kernels, {total:.1f} us")
+            lines.append(
+                f"native: {len(part.operations)} ops in {len(kernels)} kernels, {total:.1f} us"
+            )
             lines += [f"  {seconds * 1e6:9.1f} us  {label}" for label, seconds in kernels]
         return "\n".join(lines)

@@ -15,7 +15,9 @@ from tensorbrook._src.runtime.segment import Cut, Segment
 
 def _fold(graph: Graph) -> tuple[list[Operation], dict[int, Any]]:
     """The operations to run, and by tensor id the storages that are known without running any."""
-    bound = {id(inner): outer.storage for outer, inner in graph.captures if type(outer) is EagerTensor}
+    bound = {
+        id(inner): outer.storage for outer, inner in graph.captures if type(outer) is EagerTensor
+    }
     operations, needed = [], set(map(id, graph.outputs))
     for operation in reversed(graph.operations):
         wanted = [each for each in operation.outputs if id(each) in needed]
@@ -60,7 +62,11 @@ class Runner:
 
         It takes the storages of the graph's `inputs`, and returns a tuple of those of its outputs.
         """
-        if self._only_inputs and self._whole in self._segments[:1] and not self._whole.static_inputs:
+        if (
+            self._only_inputs
+            and self._whole in self._segments[:1]
+            and not self._whole.static_inputs
+        ):
             return self._whole.compiled(arguments[: len(self._free)])
         return None
 
@@ -70,7 +76,9 @@ class Runner:
         self._run_segments([arguments[index] for index in self._free], result.run)
         return result
 
-    def _run_segments(self, arguments: Sequence[Any], run: Callable[[Segment, list[Any]], Any]) -> list[Any]:
+    def _run_segments(
+        self, arguments: Sequence[Any], run: Callable[[Segment, list[Any]], Any]
+    ) -> list[Any]:
         whole, segments, position = self._whole, self._segments, 0
         values = dict(zip(map(id, whole.inputs), arguments))
         while position < len(segments):
@@ -79,8 +87,14 @@ class Runner:
                 results = run(segment, [values[id(each)] for each in segment.inputs])
             except Cut as where:
                 pieces = partition.cut(segment, where)
-                segments = self._segments = [*segments[:position], *pieces, *segments[position + 1 :]]
+                segments = self._segments = [
+                    *segments[:position],
+                    *pieces,
+                    *segments[position + 1 :],
+                ]
                 continue
             values.update(zip(map(id, segment.outputs), results))
             position += 1
-        return [values[key] if key in values else whole.bound[key] for key in map(id, whole.outputs)]
+        return [
+            values[key] if key in values else whole.bound[key] for key in map(id, whole.outputs)
+        ]

@@ -123,7 +123,9 @@ class Segment:
                 variant.work = -self._hot_work
                 return False
             if len(self._compiled) >= MOST_VARIANTS:
-                del self._compiled[min(self._compiled, key=lambda key: self._compiled[key].last_used)]
+                del self._compiled[
+                    min(self._compiled, key=lambda key: self._compiled[key].last_used)
+                ]
             self._cold = {key: each for key, each in self._cold.items() if each is not variant}
             self._compiled[self._key(arguments)] = variant
         return True
@@ -146,7 +148,9 @@ class Segment:
         lowered = mode.kernel_context().run(self.lower, arguments, capacity)
         return mode.kernel_context().run(backend.Executable, *lowered, on_failure, timed)
 
-    def lower(self, arguments: Sequence[Any], capacity: int = _FIRST_CAPACITY) -> tuple[ir.Program, list[bool], list[Any]]:
+    def lower(
+        self, arguments: Sequence[Any], capacity: int = _FIRST_CAPACITY
+    ) -> tuple[ir.Program, list[bool], list[Any]]:
         """The program, which of the arguments are its parameters, and its variables."""
         while True:
             with ir.Builder(capacity).activate() as builder:
@@ -155,9 +159,15 @@ class Segment:
             if results is not None:
                 break
         passed = [isinstance(each, ir.Value) and each.primitive == "parameter" for each in given]
-        states = [(start, builder.written.get(key, start)) for key, start in builder.initial.items()]
+        states = [
+            (start, builder.written.get(key, start)) for key, start in builder.initial.items()
+        ]
         parameters = list(itertools.compress(given, passed))
-        return ir.Program(parameters, results, states, builder.status), passed, list(builder.initial)
+        return (
+            ir.Program(parameters, results, states, builder.status),
+            passed,
+            list(builder.initial),
+        )
 
     def _lower_input(self, index: int, argument: Any) -> Any:
         dtype = self.inputs[index].dtype

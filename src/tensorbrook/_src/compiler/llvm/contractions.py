@@ -17,7 +17,9 @@ from tensorbrook._src.compiler.llvm.vectors import Vector, memory_type
 from tensorbrook._src.compiler.llvm.writer import Module
 
 
-def write_contraction(module: Module, kernel: Contraction, step: int | None, machine: Machine) -> Operands:
+def write_contraction(
+    module: Module, kernel: Contraction, step: int | None, machine: Machine
+) -> Operands:
     """Ranges, of batches, rows or panels, start at multiples of `step`. With None, all are done."""
     writer = _Writer(module, kernel, step, machine)
     writer.batches()
@@ -26,7 +28,9 @@ def write_contraction(module: Module, kernel: Contraction, step: int | None, mac
 
 
 class _Writer:
-    def __init__(self, module: Module, kernel: Contraction, step: int | None, machine: Machine) -> None:
+    def __init__(
+        self, module: Module, kernel: Contraction, step: int | None, machine: Machine
+    ) -> None:
         self.kernel, self.machine, self.tiling = kernel, machine, kernel.tiling
         self.operands = Operands(module, kernel.reads + kernel.writes)
         self.function, self.dtype = self.operands.function, kernel.dtype
@@ -39,7 +43,8 @@ class _Writer:
         if self.tiling.packed:  # The right operand's strides then count rows of a panel.
             extents = [axis.extent for axis in self.depth_axes]
             self.depth_axes = [
-                axis._replace(right=math.prod(extents[at + 1 :])) for at, axis in enumerate(self.depth_axes)
+                axis._replace(right=math.prod(extents[at + 1 :]))
+                for at, axis in enumerate(self.depth_axes)
             ]
 
     def span(self, name: str, extent: int) -> tuple[Any, Any]:
@@ -56,7 +61,9 @@ class _Writer:
     def batches(self) -> None:
         kernel, (batch, rows, _, columns, _, _) = self.kernel, self.tiling
         scope = Scope(self.operands, kernel.instructions)
-        left, right, product = (scope.address(_origin(x)) for x in (kernel.left, kernel.right, kernel.product))
+        left, right, product = (
+            scope.address(_origin(x)) for x in (kernel.left, kernel.right, kernel.product)
+        )
         with self.function.loop(*self.span("batch", batch)) as turn:
             left = self.along(left, turn.counter, kernel.batch_axes, "left")
             right = self.along(right, turn.counter, kernel.batch_axes, "right")
@@ -73,7 +80,10 @@ class _Writer:
             self.block = min(extent, math.ceil(self.block / 4) * 4)
         whole, tail = divmod(columns, panel)
         with function.loop(0, extent, self.block) as block:
-            self.depth_span = block.counter, function.least(function.add(block.counter, self.block), extent)
+            self.depth_span = (
+                block.counter,
+                function.least(function.add(block.counter, self.block), extent),
+            )
             start, stop = self.span("panels", whole)
 
             def one_panel(number: Any, width: int) -> None:
@@ -91,13 +101,17 @@ class _Writer:
     def tiles(self, left: str, right: str, product: str, width: int) -> None:
         function, axes, columns = self.function, self.kernel.row_axes, self.tiling.columns
         count = math.ceil(width / self.lanes)
-        height = min(products.tile_heights(count, self.machine), key=lambda each: self.cycles(each, count))
+        height = min(
+            products.tile_heights(count, self.machine), key=lambda each: self.cycles(each, count)
+        )
         start, stop = self.span("rows", self.tiling.rows)
         with function.loop(start, stop, height) as turn:
             rows = [function.add(turn.counter, row) for row in range(height)]
             if self.is_regular(height):
                 first = self.along(left, rows[0], axes, "left")
-                lefts = [self.moved(first, row, axes[-1].left if row else 0) for row in range(height)]
+                lefts = [
+                    self.moved(first, row, axes[-1].left if row else 0) for row in range(height)
+                ]
             else:  # Rows past the end repeat the last one.
                 last = function.add(stop, -1)
                 rows = [rows[0], *(function.least(row, last) for row in rows[1:])]
@@ -105,7 +119,10 @@ class _Writer:
             zero = Vector.literal(function, 0, self.dtype, self.lanes)
             sums = self.depth_loops(0, lefts, 0, right, width, [zero] * (height * count))
             places = [
-                (self.moved(self.moved(product, row, columns), column), min(self.lanes, width - column))
+                (
+                    self.moved(self.moved(product, row, columns), column),
+                    min(self.lanes, width - column),
+                )
                 for row in rows
                 for column in range(0, width, self.lanes)
             ]
@@ -117,10 +134,14 @@ class _Writer:
         if begun != 0:
             before = function.block
             with function.when(f"icmp ne i64 {begun}, 0"):
-                more = [x + vectors.load(function, at, self.dtype, x.lanes) for x, at in zip(sums, pointers)]
+                more = [
+                    x + vectors.load(function, at, self.dtype, x.lanes)
+                    for x, at in zip(sums, pointers)
+                ]
                 inside = function.block
             sums = [
-                x.let(f"phi {x.type} [{x.name}, %{before}], [{y.name}, %{inside}]") for x, y in zip(sums, more)
+                x.let(f"phi {x.type} [{x.name}, %{before}], [{y.name}, %{inside}]")
+                for x, y in zip(sums, more)
             ]
         for total, pointer in zip(sums, pointers):
             vectors.store(pointer, total)
@@ -128,7 +149,9 @@ class _Writer:
     def is_regular(self, height: int) -> bool:
         """Whether every tile is whole, with its rows evenly spaced."""
         axes = self.kernel.row_axes
-        return height == 1 or (bool(axes) and not axes[-1].extent % height and not self.rows_at_once % height)
+        return height == 1 or (
+            bool(axes) and not axes[-1].extent % height and not self.rows_at_once % height
+        )
 
     def cycles(self, height: int, count: int) -> float:
         addressing = 1 if self.is_regular(height) else height
@@ -156,7 +179,9 @@ class _Writer:
                 turn.carried = self.depth_loops(level + 1, lefts, inner, row, width, turn.carried)
         return turn.carried
 
-    def multiply(self, lefts: list[str], right: str, width: int, sums: list[Vector]) -> list[Vector]:
+    def multiply(
+        self, lefts: list[str], right: str, width: int, sums: list[Vector]
+    ) -> list[Vector]:
         row = [
             self.load_some(self.moved(right, column), min(self.lanes, width - column))
             for column in range(0, width, self.lanes)
@@ -174,7 +199,9 @@ class _Writer:
         zero = Vector.literal(self.function, 0, self.dtype, self.lanes)
         mask = ", ".join(f"i1 {int(lane < count)}" for lane in range(self.lanes))
         arguments = f"ptr {pointer}", "i32 1", f"<{self.lanes} x i1> <{mask}>", str(zero)
-        return zero.renamed(self.function.call(zero.type, f"llvm.masked.load.{zero.suffix}.p0", *arguments))
+        return zero.renamed(
+            self.function.call(zero.type, f"llvm.masked.load.{zero.suffix}.p0", *arguments)
+        )
 
 
 def _origin(access: Access) -> Access:

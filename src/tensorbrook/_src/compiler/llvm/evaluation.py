@@ -59,13 +59,17 @@ class Scope:
     def _evaluate(self) -> None:
         for number, each in enumerate(self.instructions):
             if number not in self.values and each.loops <= self.counters.keys():
-                self.values[number] = self._run(each, self.lanes if self.vector in each.loops else 1)
+                self.values[number] = self._run(
+                    each, self.lanes if self.vector in each.loops else 1
+                )
 
     def _run(self, instruction: Instruction, lanes: int) -> Vector:
         function, args, detail, dtype, _ = instruction
         match function:
             case "literal":
-                return Vector.literal(self.function, np.frombuffer(detail, dtype.numpy)[0], dtype, 1)
+                return Vector.literal(
+                    self.function, np.frombuffer(detail, dtype.numpy)[0], dtype, 1
+                )
             case "load":
                 return self.load(detail)
             case "position":
@@ -96,7 +100,9 @@ class Scope:
         return row.at_least(0).at_most(atom.extent - 1)
 
     def _positions(self, index: Index, dtype: dtypes.DType, lanes: int) -> Vector:
-        irregular = [term for term in index.terms if lanes > 1 and self._stride(Index((term,))) is None]
+        irregular = [
+            term for term in index.terms if lanes > 1 and self._stride(Index((term,))) is None
+        ]
         regular = Index(tuple(term for term in index.terms if term not in irregular), index.offset)
         first = Vector(self.function, str(self.position(regular)), dtypes.int64, 1)
         total = functions.cast(first, dtype).spread(lanes)
@@ -121,10 +127,18 @@ class Scope:
         element = memory_type(buffer.dtype)
         if stride is not None:
             first = self.address(access)
-            return [self.function.offset(first, lane * stride, element) for lane in range(self.lanes)]
+            return [
+                self.function.offset(first, lane * stride, element) for lane in range(self.lanes)
+            ]
         index = Index(access.at.terms, access.at.offset - self.operands.offsets[buffer])
-        positions, pointer = self._positions(index, dtypes.int64, self.lanes), self.operands.pointers[buffer]
-        return [self.function.offset(pointer, positions.lane(lane).name, element) for lane in range(self.lanes)]
+        positions, pointer = (
+            self._positions(index, dtypes.int64, self.lanes),
+            self.operands.pointers[buffer],
+        )
+        return [
+            self.function.offset(pointer, positions.lane(lane).name, element)
+            for lane in range(self.lanes)
+        ]
 
     def load(self, access: Access) -> Vector:
         dtype, stride = access.buffer.dtype, self._stride(access.at)
@@ -135,8 +149,12 @@ class Scope:
             length = abs(stride) * (self.lanes - 1) + 1
             run = vectors.load(self.function, self.address(access, lowest), dtype, length)
             return run.shuffle([lane * stride - lowest for lane in range(self.lanes)])
-        scalars = [vectors.load(self.function, each, dtype) for each in self._lane_addresses(access)]
-        return Vector(self.function, "", dtype, self.lanes).for_each_lane(lambda lane: scalars[lane].name)
+        scalars = [
+            vectors.load(self.function, each, dtype) for each in self._lane_addresses(access)
+        ]
+        return Vector(self.function, "", dtype, self.lanes).for_each_lane(
+            lambda lane: scalars[lane].name
+        )
 
     def store(self, access: Access, value: Vector) -> None:
         if value.lanes == 1 or self._stride(access.at) == 1:

@@ -21,7 +21,9 @@ def flushing_denormals(function: Function) -> Iterator[None]:
         function.call("void", "llvm.x86.sse.ldmxcsr", f"ptr {saved}")
     elif function.module.target.triple.startswith(("aarch64", "arm64")):
         saved = function.call("i64", "llvm.aarch64.get.fpcr")
-        function.call("void", "llvm.aarch64.set.fpcr", "i64 " + function.let(f"or i64 {saved}, {1 << 24}"))
+        function.call(
+            "void", "llvm.aarch64.set.fpcr", "i64 " + function.let(f"or i64 {saved}, {1 << 24}")
+        )
         yield
         function.call("void", "llvm.aarch64.set.fpcr", f"i64 {saved}")
     else:

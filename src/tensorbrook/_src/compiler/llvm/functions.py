@@ -108,7 +108,9 @@ def _widen(x: Vector) -> Vector:
     size = bits & 0x7FFF
     normal = (size << 13) + (size >= 0x7C00).select(224 << 23, size.like(112 << 23))
     tiny = (size.convert("uitofp", dtypes.float32) * 2.0**-24).convert("bitcast", dtypes.uint32)
-    return ((size < 0x400).select(tiny, normal) | (bits & 0x8000) << 16).convert("bitcast", dtypes.float32)
+    return ((size < 0x400).select(tiny, normal) | (bits & 0x8000) << 16).convert(
+        "bitcast", dtypes.float32
+    )
 
 
 def _narrow(x: Vector, dtype: DType) -> Vector:

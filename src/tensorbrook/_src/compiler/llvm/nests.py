@@ -64,7 +64,9 @@ class _Writer:
 
     def reduced(self, scope: Scope, loops: Sequence[Loop], totals: Totals) -> Totals:
         if loops:
-            return self.run(scope, loops[0], totals, lambda inner, t: self.reduced(inner, loops[1:], t))
+            return self.run(
+                scope, loops[0], totals, lambda inner, t: self.reduced(inner, loops[1:], t)
+            )
         for access, number, mode, combiner in self.nest.outputs:
             if mode != "reduce":
                 value = scope.value(number)
@@ -88,7 +90,9 @@ class _Writer:
     def across_lanes(self, index: int, total: Vector) -> Vector:
         while total.lanes > 1:
             half = 1 << (total.lanes - 1).bit_length() - 1
-            total = self.combine(index, total.shuffle(range(half)), total.shuffle(range(half, total.lanes)))
+            total = self.combine(
+                index, total.shuffle(range(half)), total.shuffle(range(half, total.lanes))
+            )
         return total
 
     def run(self, scope: Scope, loop: Loop, totals: Totals, body: Body) -> Totals:
@@ -120,7 +124,14 @@ class _Writer:
         return totals
 
     def repeat(
-        self, scope: Scope, loop: Loop, start: Any, stop: Any, width: int, totals: Totals, body: Body
+        self,
+        scope: Scope,
+        loop: Loop,
+        start: Any,
+        stop: Any,
+        width: int,
+        totals: Totals,
+        body: Body,
     ) -> Totals:
         with self.function.loop(start, stop, width, totals) as turn:
             turn.carried = body(scope.enter(loop, turn.counter, width), turn.carried)

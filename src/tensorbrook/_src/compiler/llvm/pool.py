@@ -92,7 +92,9 @@ def _write_worker(module: Module) -> None:
         top = writer.mark()
         writer.spin_while(state, "ne", _POSTED, _SPINS_BEFORE_SLEEP)
         with function.when(writer.swap_if(state, _POSTED, _RUNNING)):
-            stage, table = (writer.read(writer.field(seat, 0, word), "ptr") for word in (_STAGE, _TABLE))
+            stage, table = (
+                writer.read(writer.field(seat, 0, word), "ptr") for word in (_STAGE, _TABLE)
+            )
             writer.work(seats, own, stage, table, writer.read(writer.field(seat, 0, _THREADS)))
             writer.write(state, f"i64 {_IDLE}")
             writer.jump_back(top, "icmp eq i64 0, 0")
@@ -111,7 +113,9 @@ def _write_run(module: Module) -> None:
     with function.when(writer.swap_if(seats, _IDLE, _RUNNING)):
         with function.loop(0, threads) as turn:
             for word, share in ((_NEXT, turn.counter), (_END, function.add(turn.counter, 1))):
-                bound = function.let(f"udiv i64 {function.let(f'mul i64 {share}, {tasks}')}, {threads}")
+                bound = function.let(
+                    f"udiv i64 {function.let(f'mul i64 {share}, {tasks}')}, {threads}"
+                )
                 writer.write(field(seats, turn.counter, word), f"i64 {bound}")
         with function.loop(1, threads) as turn:
             job = {_STAGE: f"ptr {stage}", _TABLE: f"ptr {table}", _THREADS: f"i64 {threads}"}
@@ -151,7 +155,9 @@ def module_text(processor: target.Target) -> str:
 class _Pool:
     def __init__(self) -> None:
         processor = target.this_processor()
-        code, _ = cache.fetch(("pool", processor), lambda: (jit.assemble(module_text(processor), processor), {}))
+        code, _ = cache.fetch(
+            ("pool", processor), lambda: (jit.assemble(module_text(processor), processor), {})
+        )
         self.library = jit.link(code, ["worker", "run"], {})
         self.seats = arrays.aligned((MOST_THREADS, _SEAT_WORDS), np.dtype(np.int64))
         self.wanted = 1

@@ -31,17 +31,27 @@ _LONG_CALL, _BETWEEN_SIGNAL_CHECKS = 50_000, 100_000_000
 # Offsets in the structs of a Python object and of an ndarray, and NumPy's flags for
 # "C-contiguous and aligned".
 _HEADER = object.__basicsize__
-_TYPE, _DATA, _BASE, _FLAGS, _WELL_LAID_OUT = _HEADER - 8, _HEADER, _HEADER + 32, _HEADER + 48, 0x101
+_TYPE, _DATA, _BASE, _FLAGS, _WELL_LAID_OUT = (
+    _HEADER - 8,
+    _HEADER,
+    _HEADER + 32,
+    _HEADER + 48,
+    0x101,
+)
 
 
 class ProgramWriter:
     """With `timed`, the cycles of each of `kernels` are added to the i64 array `kernel_cycles`."""
 
-    def __init__(self, plan: Plan, constants: int, target: Target, machine: Machine, timed: bool) -> None:
+    def __init__(
+        self, plan: Plan, constants: int, target: Target, machine: Machine, timed: bool
+    ) -> None:
         self.plan, self.machine, self.timed, self.module = plan, machine, timed, Module(target)
         self.fixed_slots = FIRST_CONSTANT_SLOT + constants
         self.kernels: list[str] = []
-        self.threads = max((each.threads for each in memory.all_stages(plan.setup + plan.stages)), default=1)
+        self.threads = max(
+            (each.threads for each in memory.all_stages(plan.setup + plan.stages)), default=1
+        )
         self.arena_bytes = plan.shared_bytes + plan.bytes_per_thread * self.threads
         stages = list(memory.all_stages(plan.stages))
         loops = any(getattr(each.kernels[0], "kind", None) == "loop" for each in stages)
@@ -72,7 +82,12 @@ class ProgramWriter:
         table = function.let(f"alloca ptr, i64 {self.fixed_slots + len(arguments)}")
         in_stack = self.arena_bytes <= STACK_ARENA_BYTES
         arena = function.let(f"alloca i8, i64 {self.arena_bytes * in_stack}, align {CACHE_LINE}")
-        copy = f"ptr {table}", f"ptr {member(member(member(fixed, _DATA), 0), _DATA)}", f"i64 {8 * self.fixed_slots}", "i1 0"
+        copy = (
+            f"ptr {table}",
+            f"ptr {member(member(member(fixed, _DATA), 0), _DATA)}",
+            f"i64 {8 * self.fixed_slots}",
+            "i1 0",
+        )
         function.call("void", "llvm.memcpy.p0.p0.i64", *copy)
         if not in_stack and name == "call":
             arena = member(member(given, 8 * len(arguments)), _DATA)
@@ -87,7 +102,9 @@ class ProgramWriter:
             elif buffer.kind != "output":
                 flags = function.let(f"and i32 {member(array, _FLAGS, 'i32')}, {_WELL_LAID_OUT}")
                 require(f"icmp eq i32 {flags}, {_WELL_LAID_OUT}")
-            function.do(f"store ptr {member(array, _DATA)}, ptr {function.offset(table, 8 * buffer.slot)}")
+            function.do(
+                f"store ptr {member(array, _DATA)}, ptr {function.offset(table, 8 * buffer.slot)}"
+            )
         thread = function.call("ptr", "PyEval_SaveThread") if self.releases_gil else "null"
         with flushing_denormals(function):
             status = function.call("i64", body, f"ptr {table}", f"ptr {thread}", declare=False)
@@ -137,7 +154,9 @@ class ProgramWriter:
         function.start(top)
         with function.when(f"icmp ne {self._scalar(function, control.selector)}, 0"):
             self._sequence(function, control.bodies[0])
-            left = function.add(function.let(f"load i64, ptr {self._countdown}"), -int(control.cycles))
+            left = function.add(
+                function.let(f"load i64, ptr {self._countdown}"), -int(control.cycles)
+            )
             function.do(f"store i64 {left}, ptr {self._countdown}")
             with function.when(f"icmp slt i64 {left}, 0"):
                 function.do(f"store i64 {_BETWEEN_SIGNAL_CHECKS}, ptr {self._countdown}")
@@ -152,7 +171,9 @@ class ProgramWriter:
     def _branch(self, function: Function, control: Control) -> None:
         labels, after = [function.label() for _ in control.bodies], function.label()
         cases = " ".join(f"i32 {index}, label %{label}" for index, label in enumerate(labels[:-1]))
-        function.do(f"switch {self._scalar(function, control.selector)}, label %{labels[-1]} [{cases}]")
+        function.do(
+            f"switch {self._scalar(function, control.selector)}, label %{labels[-1]} [{cases}]"
+        )
         for label, body in zip(labels, control.bodies):
             function.start(label)
             self._sequence(function, body)
@@ -177,12 +198,17 @@ class ProgramWriter:
             for buffer, first in operands.offsets.items():
                 shift = first * buffer.dtype.size
                 if buffer in stage.private:  # Placed so that this task's rows fall in the block.
-                    own = function.add(function.scale(thread, self.plan.bytes_per_thread), self.plan.shared_bytes + shift)
+                    own = function.add(
+                        function.scale(thread, self.plan.bytes_per_thread),
+                        self.plan.shared_bytes + shift,
+                    )
                     shift = function.add(own, function.scale(start, -buffer.bytes // stage.rows))
                 pointers.append(f"ptr {_pointer(function, buffer, shift)}")
             span = [f"i64 {function.scale(each, steps)}" for each in (start, stop)]
             began = self.timed and function.call("i64", "llvm.readcyclecounter")
-            function.call("void", self.module.define(operands.function), *pointers, *span, declare=False)
+            function.call(
+                "void", self.module.define(operands.function), *pointers, *span, declare=False
+            )
             if self.timed:
                 self._count_cycles(function, began, kernel, stage)
 
@@ -192,7 +218,11 @@ class ProgramWriter:
         share = function.let(f"udiv i64 {spent}, {stage.threads}")
         counter = function.offset("@kernel_cycles", len(self.kernels), "i64")
         function.let(f"atomicrmw add ptr {counter}, i64 {share} monotonic")
-        cut = f"{stage.tasks} blocks, {stage.threads} threads" if kernel is stage.kernels[0] else "same blocks"
+        cut = (
+            f"{stage.tasks} blocks, {stage.threads} threads"
+            if kernel is stage.kernels[0]
+            else "same blocks"
+        )
         self.kernels.append(kernel.label + (f" ({cut})" if stage.tasks > 1 else ""))
 
 

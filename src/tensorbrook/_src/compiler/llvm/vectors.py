@@ -154,7 +154,9 @@ class Vector:
         for each in (self, other or self):
             boxed = f"<1 x {self.element}>"
             if self.lanes == 1:
-                operands.append(f"{boxed} " + self.function.let(f"insertelement {boxed} poison, {each}, i32 0"))
+                operands.append(
+                    f"{boxed} " + self.function.let(f"insertelement {boxed} poison, {each}, i32 0")
+                )
             else:
                 operands.append(str(each))
         mask = f"<{len(picks)} x i32> <{', '.join(f'i32 {pick}' for pick in picks)}>"

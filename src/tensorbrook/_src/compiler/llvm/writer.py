@@ -44,7 +44,9 @@ class Function:
         """Parameter i, of type `parameters[i]`, is named `arguments[i]`."""
         self.module, self.attributes = module, ""
         self.arguments = [f"%a{index}" for index in range(len(parameters))]
-        self._header = f"{returns} @self({', '.join(map(' '.join, zip(parameters, self.arguments)))})"
+        self._header = (
+            f"{returns} @self({', '.join(map(' '.join, zip(parameters, self.arguments)))})"
+        )
         self._lines, self._numbers, self.block = ["entry:"], itertools.count(), "entry"
 
     def text(self) -> str:
@@ -61,7 +63,10 @@ class Function:
     def call(self, returns: str, name: str, *arguments: str, declare: bool = True) -> str:
         """Each argument is a type, a space and a value."""
         if declare:
-            types = [each[: each.index(">") + 1] if each[0] == "<" else each.split()[0] for each in arguments]
+            types = [
+                each[: each.index(">") + 1] if each[0] == "<" else each.split()[0]
+                for each in arguments
+            ]
             self.module.declarations[f"declare {returns} @{name}({', '.join(types)})"] = None
         line = f"call {returns} @{name}({', '.join(arguments)})"
         if returns != "void":
@@ -101,7 +106,11 @@ class Function:
         return [number, *reversed(digits)][: len(extents)]
 
     def offset(self, pointer: str, count: Any, element: str = "i8") -> str:
-        return pointer if count == 0 else self.let(f"getelementptr {element}, ptr {pointer}, i64 {count}")
+        return (
+            pointer
+            if count == 0
+            else self.let(f"getelementptr {element}, ptr {pointer}, i64 {count}")
+        )
 
     @contextmanager
     def loop(
@@ -126,7 +135,9 @@ class Function:
             f"{name} = phi {type_} [{first}, %{before}], [{later}, %{self.block}]"
             for name, type_, first, later in phis
         ]
-        self.do(f"br i1 {self.let(f'icmp slt i64 {following}, {stop}')}, label %{top}, label %{after}")
+        self.do(
+            f"br i1 {self.let(f'icmp slt i64 {following}, {stop}')}, label %{top}, label %{after}"
+        )
         self.start(after)
 
     @contextmanager
