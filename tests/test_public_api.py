@@ -62,12 +62,12 @@ def test_parameters_have_tensorflows_names_order_and_defaults(oracle):
         if not (callable(ours) and written_here.startswith("tensorbrook")) or theirs is ABSENT:
             continue
         try:
-            expected = parameters(theirs)
+            actual, expected = parameters(ours), parameters(theirs)
         except (TypeError, ValueError):
-            continue  # It is written in C++.
+            continue  # Python cannot read it, as when it is written in C++.
         identity = (getattr(ours, "__func__", ours), tuple(expected))
-        if identity not in seen and expected != ["*", "**"] and parameters(ours) != expected:
-            faults[path] = f"({', '.join(parameters(ours))}) should be ({', '.join(expected)})"
+        if identity not in seen and expected != ["*", "**"] and actual != expected:
+            faults[path] = f"({', '.join(actual)}) should be ({', '.join(expected)})"
         seen.add(identity)
     unexplained = [f"{path}{fault}" for path, fault in faults.items() if path not in DIFFERENT]
     assert not unexplained, "\n".join(unexplained)

@@ -264,6 +264,7 @@ from tensorbrook._src.tracing.function import (
 
 if _typing.TYPE_CHECKING:
     from tensorbrook import (
+        audio as audio,
         autodiff as autodiff,
         bitwise as bitwise,
         compat as compat,

@@ -32,7 +32,7 @@ def test_a_program_sees_what_it_would_under_python(python, write, program):
     [
         "raise SystemExit(7)",
         "raise SystemExit('stopped')",
-        "def f():\n  1 / 0\ntry:\n  f()\nexcept Exception as error:\n  raise KeyError(1) from error",
+        "def f():\n  1 / 0\ntry:\n  f()\nexcept Exception as e:\n  raise KeyError(1) from e",
         "def broken(:",
         "raise KeyboardInterrupt",
         "import sys\nsys.excepthook = lambda *info: print(info[2].tb_lineno)\n1 / 0",
@@ -53,10 +53,11 @@ def test_every_form_of_import_gives_the_same_modules(python, write):
     write(
         "tool.py",
         """
-        import importlib, importlib.util, sys
-        assert importlib.util.find_spec("tensorflow.config.threading").origin.endswith("threading.py")
-        assert importlib.util.find_spec("tensorflow") and importlib.util.find_spec("tensorflow.compat.v2")
-        assert importlib.util.find_spec("tensorflow.absent") is None
+        import importlib, sys
+        from importlib.util import find_spec
+        assert find_spec("tensorflow.config.threading").origin.endswith("threading.py")
+        assert find_spec("tensorflow") and find_spec("tensorflow.compat.v2")
+        assert find_spec("tensorflow.absent") is None
 
         import tensorflow.config.threading as threading
         import tensorflow.compat.v2 as v2

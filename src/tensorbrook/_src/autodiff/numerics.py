@@ -73,7 +73,7 @@ class _Checker:
 
 
 def _call_being_differentiated() -> Call | None:
-    """Gradient rules take their Call first. Reading the stack keeps the backward pass free of us."""
+    """Gradient rules take their Call first. Reading the stack costs other users nothing."""
     frame: FrameType | None = sys._getframe()
     while frame is not None:
         code = frame.f_code

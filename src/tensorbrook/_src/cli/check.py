@@ -58,7 +58,7 @@ class _Report:
 
 
 def main(paths: Sequence[str]) -> int:
-    """The status is 0 if all is supported, 1 if a name is not, and 2 if something was unreadable."""
+    """The status is 0 if all is supported, 1 if a name is not, and 2 if a file is unreadable."""
     report = _Report()
     for path in map(Path, paths):
         for file in sources.find(path, lambda error: report.fail(error.filename, error)):

@@ -17,7 +17,8 @@ _OTHERS_FOLDERS = ("__pycache__", "node_modules", "site-packages")
 # IPython's additions to Python. The first keeps the statement that it is given.
 _TIMED_LINE = re.compile(r"(\s*)%(?:time|timeit|prun)\s+(?:-[nrp]\s*\d+\s+|-\w+\s+)*(.*)")
 _MAGIC_LINE = re.compile(
-    r"(\s*)(?:(?:[\w, ]+=\s*)?[%!?].*|[\w.*]+\?+\s*|(?:cat|cd|conda|ls|mkdir|pip|pwd|rm)\s+[^\s=].*)"
+    r"(\s*)(?:(?:[\w, ]+=\s*)?[%!?].*|[\w.*]+\?+\s*"
+    r"|(?:cat|cd|conda|ls|mkdir|pip|pwd|rm)\s+[^\s=].*)"
 )
 _CELL_MAGIC = re.compile(r"\s*%%(\w+)")
 _PYTHON_CELL_MAGICS = ("capture", "prun", "python", "python3", "time", "timeit")

@@ -56,8 +56,8 @@ def install() -> None:
     if imported not in (None, package):
         raise RuntimeError(
             f"tensorbrook cannot stand in for TensorFlow, which is already imported from "
-            f"{getattr(imported, '__file__', 'an unknown file')}. Call tensorbrook.install() before "
-            "anything imports it, or start the program with `tensorbrook run`"
+            f"{getattr(imported, '__file__', 'an unknown file')}. Call tensorbrook.install() "
+            "before anything imports it, or start the program with `tensorbrook run`"
         )
     sys.modules.update(dict.fromkeys(_ROOTS, package))
     if _IMPORTER not in sys.meta_path:

@@ -54,7 +54,7 @@ ASSERT = Op(
 def Assert(
     condition: Any, data: Iterable[Any], summarize: int | None = None, name: str | None = None
 ) -> Operation | None:
-    """Raise InvalidArgumentError, showing `summarize` items of each of `data`, unless `condition`."""
+    """Unless `condition`, raise InvalidArgumentError with `summarize` items of each of `data`."""
     if mode.executing_eagerly():
         if condition:
             return None

@@ -154,7 +154,7 @@ def _convert(value: Any, dtype: Any = None) -> Any:
 
 
 def _declared_results(returned: Any, specs: Sequence[TypeSpec]) -> list[Tensor]:
-    """The flat tensors of what a py_function returned. As in TensorFlow, extra values are dropped."""
+    """The flat tensors that a py_function returned. As in TensorFlow, extra values are dropped."""
     values = _as_list(returned)
     if len(values) < len(specs):
         raise ValueError(f"the function gave {len(values)} values, but Tout has {len(specs)}")

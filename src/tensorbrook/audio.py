@@ -1,0 +1,6 @@
+"""tf.audio."""
+
+from tensorbrook._src import namespace as _namespace
+from tensorbrook._src.ops.audio import decode_wav as decode_wav, encode_wav as encode_wav
+
+__getattr__, __dir__ = _namespace.lazy(__name__)
