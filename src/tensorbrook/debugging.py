@@ -6,7 +6,10 @@ from tensorbrook._src.autodiff.numerics import (
     enable_check_numerics as enable_check_numerics,
 )
 from tensorbrook._src.core.config import (
+    disable_traceback_filtering as disable_traceback_filtering,
+    enable_traceback_filtering as enable_traceback_filtering,
     get_log_device_placement as get_log_device_placement,
+    is_traceback_filtering_enabled as is_traceback_filtering_enabled,
     set_log_device_placement as set_log_device_placement,
 )
 from tensorbrook._src.ops.asserts import (

@@ -90,3 +90,10 @@ def test_compat_conversions(tf, tmp_path):
     assert tf.compat.dimension_value(tf.TensorShape([None, 2])[1]) == 2
     with pytest.raises(TypeError):
         tf.compat.as_bytes(3)
+
+
+def test_traceback_filtering_can_be_read_back(tf):
+    tf.debugging.disable_traceback_filtering()
+    while_off = tf.debugging.is_traceback_filtering_enabled()
+    tf.debugging.enable_traceback_filtering()
+    assert (while_off, tf.debugging.is_traceback_filtering_enabled()) == (False, True)

@@ -32,6 +32,7 @@ _hints: dict[str, Any] = {
     "tensor_float_32": True,
     "device_policy": "silent",
     "log_device_placement": False,
+    "traceback_filtering": True,
 }
 _optimizer_options: dict[str, Any] = {
     "disable_model_pruning": False,
@@ -204,3 +205,18 @@ def set_log_device_placement(enabled: bool) -> None:
     _hints["log_device_placement"] = bool(enabled)
     if enabled:
         log.get_logger().warning("Every op runs on %s", DEFAULT_DEVICE)
+
+
+def is_traceback_filtering_enabled() -> bool:
+    """Whether libraries should hide their own frames. This package's are few, and never hidden."""
+    return _hints["traceback_filtering"]
+
+
+def enable_traceback_filtering() -> None:
+    """Ask libraries to hide their own frames in tracebacks."""
+    _hints["traceback_filtering"] = True
+
+
+def disable_traceback_filtering() -> None:
+    """Ask libraries to show their own frames in tracebacks."""
+    _hints["traceback_filtering"] = False

@@ -26,9 +26,9 @@ _SEED = 87654321  # TensorFlow's, so that a test draws the same numbers on both.
 
 def _evaluate(leaf: Any) -> Any:
     if isinstance(leaf, CompositeTensor) and hasattr(leaf, "indices"):
-        parts = nest.map_structure(_evaluate, [leaf.indices, leaf.values, leaf.dense_shape])
-        return SimpleNamespace(**dict(zip(("indices", "values", "dense_shape"), parts)))
-    if hasattr(leaf, "to_list") or not is_tensor(leaf):
+        parts = ("indices", "values", "dense_shape")
+        return SimpleNamespace(**{part: _evaluate(getattr(leaf, part)) for part in parts})
+    if _is_ragged(leaf) or not is_tensor(leaf):
         return leaf
     return convert_to_tensor(leaf).numpy()
 
