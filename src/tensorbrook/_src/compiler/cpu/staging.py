@@ -145,7 +145,7 @@ def _cut(stage: Stage, machine: Machine) -> None:
         )
     )
     cache = LEVEL_2_BYTES // 3 if products else LEVEL_1_BYTES * 3 // 4
-    parts = math.ceil(in_flight / cache) if products or len(stage.kernels) > 1 else 1
+    parts = in_flight // cache + 1 if products or len(stage.kernels) > 1 else 1
     if threads > 1:
         parts = max(parts, threads * max(1, min(8, int(stage.cycles / threads / 100_000))))
     for product in products:

@@ -130,6 +130,8 @@ class Vector:
         return self.renamed(result)
 
     def times_plus(self, factor: Any, term: Any) -> Vector:
+        if not self.dtype.is_floating:
+            return self * factor + term
         return self.intrinsic("fmuladd", factor, term)
 
     def convert(self, instruction: str, dtype: DType) -> Vector:
