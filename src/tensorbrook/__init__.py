@@ -3,7 +3,7 @@
 import typing as _typing
 
 from tensorbrook._src import namespace as _namespace
-from tensorbrook._src.autodiff.symbolic import gradients as gradients
+from tensorbrook._src.autodiff.symbolic import gradients as gradients, hessians as hessians
 from tensorbrook._src.autodiff.tape import (
     GradientTape as GradientTape,
     UnconnectedGradients as UnconnectedGradients,
@@ -241,6 +241,7 @@ from tensorbrook._src.state.variable import (
     VariableSynchronization as VariableSynchronization,
     variable_creator_scope as variable_creator_scope,
 )
+from tensorbrook._src.tracing.batching.vectorize import vectorized_map as vectorized_map
 from tensorbrook._src.tracing.control_flow.branches import (
     case as case,
     cond as cond,

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tensorbrook._src.autodiff.backward import Gradient, backward, zeros_for
+from tensorbrook._src.autodiff.jacobians import jacobians
 from tensorbrook._src.autodiff.tape import UnconnectedGradients, tracked_tensor
 from tensorbrook._src.core import mode, shapes
 from tensorbrook._src.core.conversion import convert_to_tensor
@@ -103,3 +104,24 @@ def gradients(
     seeds = list(map(_seed, seeds, targets))
     found = backward_in_graph(targets, seeds, sources, constants, _originals(graph))
     return [zeros_for(x) if g is None and as_zeros else g for x, g in zip(sources, found)]
+
+
+def hessians(
+    ys: Any,
+    xs: Any,
+    gate_gradients: bool = False,
+    aggregation_method: Any = None,
+    name: str = "hessians",
+) -> list[Tensor]:
+    """Within a function being traced, the Hessian of the sum of `ys` for each of `xs`."""
+
+    def hessian(x: Any, gradient: Gradient | None) -> Tensor:
+        if gradient is None:
+            raise ValueError(f"ys do not depend on {x!r}")
+        slope = convert_to_tensor(gradient)
+        zero = UnconnectedGradients.ZERO
+        return jacobians(lambda seed: gradients(slope, x, seed, unconnected_gradients=zero), slope)[
+            0
+        ]  # type: ignore[return-value]
+
+    return list(map(hessian, as_list(xs), gradients(ys, xs)))

@@ -212,7 +212,10 @@ def recorded_outputs(call: Call, positions: Sequence[int]) -> dict[int, Tensor]:
     A tape has one producer for each tensor, and it must precede the tensor's uses. So the call is
     recorded once more, with aliases of these outputs.
     """
-    operation, recorders = operation_of(call), mode.current().recorders
+    operation, current = operation_of(call), mode.current()
+    while current.graph is not operation.graph and current.outer is not None:
+        current = current.outer  # A Jacobian, for one, runs the rules in a graph of its own.
+    recorders = current.recorders if current.graph is operation.graph else ()
     outputs = {index: operation.outputs[index] for index in positions}
     if recorders and outputs:
         for index, tensor in outputs.items():

@@ -1,0 +1,1 @@
+"""vectorized_map, and the rules by which ops map over an added leading axis."""
