@@ -1,0 +1,1 @@
+"""tf.data. The classes that users hold are here, and what runs a pipeline is in `plans`."""

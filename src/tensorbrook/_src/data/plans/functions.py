@@ -1,0 +1,87 @@
+"""Running a traced function on elements, one at a time or a block at once."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from tensorbrook._src.core import errors, shapes
+from tensorbrook._src.core.graph import Graph
+from tensorbrook._src.data.plans.plan import Plan
+from tensorbrook._src.data.plans.streams import Element, Failure
+from tensorbrook._src.tracing.call import runner_of
+
+# Ops that may wait for something, so that a thread pays however small their tensors are.
+_BLOCKING = {"EagerPyFunc", "PyFunc", "PyFuncStateless", "PyGeneratorDataset", "ReadFile"}
+_GUESSED_SIZE = 128
+
+
+def _guessed_count(dims: shapes.Dims) -> int:
+    return math.prod(size or _GUESSED_SIZE for size in ((None, None) if dims is None else dims))
+
+
+class Program:
+    """What is worked out once for a graph, however many datasets run it."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self.runner = graph, runner_of(graph)
+        self.takes_arrays = all(each.dtype.kind != "opaque" for each in graph.inputs)
+        self.has_fixed_shapes = all(shapes.is_known(each.dims) for each in graph.inputs)
+
+    @staticmethod
+    def of(graph: Graph) -> Program:
+        if "program" not in vars(graph):
+            vars(graph)["program"] = Program(graph)
+        return vars(graph)["program"]
+
+    @functools.cached_property
+    def work(self) -> float:
+        total = 0.0
+        for operation in self.graph.live_operations():
+            if operation.type in _BLOCKING:
+                return math.inf
+            if operation.type not in ("Const", "Identity"):
+                total += sum(_guessed_count(x.dims) for x in operation.outputs if x.dtype.size)
+            bodies = [each for each in operation.attrs.values() if isinstance(each, Graph)]
+            total += sum(Program.of(body).work for body in bodies)
+        return total
+
+
+class ElementFunction:
+    """A graph with the values that it captured. A call gives a Failure in place of raising."""
+
+    def __init__(self, graph: Graph, captured: Sequence[Any]) -> None:
+        self.program, self._captured = Program.of(graph), list(captured)
+        # The compiled code, and the shapes that it is for if they can vary.
+        self._native: tuple[Any, Any] = None, None
+
+    def call(self, element: Element) -> Any:
+        try:
+            native, sizes = self._native
+            if native is not None and (sizes is None or sizes == [x.shape for x in element]):
+                return native(*element)
+            return self._call_runner(element)
+        except errors.OutOfRangeError as error:  # It must not pass for the end of the data.
+            return Failure(errors.InvalidArgumentError.of(f"a dataset's function raised: {error}"))
+        except Exception as error:
+            return Failure(error)
+
+    def _call_runner(self, element: Element) -> Element:
+        program, arguments = self.program, [*element, *self._captured]
+        result = tuple(program.runner(arguments))
+        if program.takes_arrays:
+            sizes = None if program.has_fixed_shapes else [x.shape for x in element]
+            self._native = program.runner.specialized(arguments), sizes
+        return result
+
+    def work(self) -> float:
+        plans = [each for each in self._captured if isinstance(each, Plan)]
+        return self.program.work + sum(plan.work() for plan in plans)
+
+
+def bind_all(graphs: Sequence[Graph], captured: Sequence[Any]) -> list[ElementFunction]:
+    """Share out the captured values of several graphs, which come one graph after another."""
+    values = iter(captured)
+    return [ElementFunction(each, [next(values) for _ in each.captures]) for each in graphs]

@@ -1,0 +1,86 @@
+"""Overlapping a pipeline's work. Threads live only as long as the stream that started them."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Callable
+from queue import SimpleQueue
+from typing import Any
+
+from tensorbrook._src.data.plans.streams import Failure, Stream
+
+# Handing an element to another thread takes about as long as computing a tenth of this many numbers.
+WORTH_A_THREAD = 200_000
+_MOST_AHEAD = 1 << 14
+_SECONDS_TO_WAIT_FOR_EXIT = 1
+_END = object()
+
+
+def _serve(tasks: SimpleQueue[Any], stopped: list[bool]) -> None:
+    while (task := tasks.get()) is not None:
+        function, arguments, reply = task
+        try:
+            if not stopped:
+                reply.put(function(*arguments))
+        except BaseException as error:
+            reply.put(Failure(error))
+
+
+class Workers:
+    """Up to `limit` threads, which drop their remaining tasks and exit when this object goes."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._tasks: SimpleQueue[Any] = SimpleQueue()
+        self._stopped: list[bool] = []
+        self._threads: list[threading.Thread] = []
+
+    def submit(self, reply: SimpleQueue[Any], function: Callable[..., Any], *args: Any) -> None:
+        """Have `function(*args)` put into `reply`."""
+        self._tasks.put((function, args, reply))
+        if len(self._threads) < self._limit:
+            shared = self._tasks, self._stopped
+            thread = threading.Thread(target=_serve, args=shared, name="tf.data", daemon=True)
+            thread.start()
+            self._threads.append(thread)
+
+    def __del__(self) -> None:
+        self._stopped.append(True)
+        for _ in self._threads:
+            self._tasks.put(None)
+        if sys.is_finalizing():
+            return
+        for thread in self._threads:
+            if thread.ident != threading.get_ident():
+                thread.join(_SECONDS_TO_WAIT_FOR_EXIT / len(self._threads))
+
+
+def read_ahead(stream: Stream, depth: int) -> Stream:
+    """The same items, of which a thread keeps `depth` ready from now on."""
+    worker, ready = Workers(1), SimpleQueue[Any]()
+    for _ in range(min(depth, _MOST_AHEAD)):
+        worker.submit(ready, next, stream, _END)
+    return _collect(worker, ready, stream)
+
+
+def _collect(worker: Workers, ready: SimpleQueue[Any], stream: Stream) -> Stream:
+    while (item := ready.get()) is not _END:
+        worker.submit(ready, next, stream, _END)
+        yield item
+
+
+def parallel_map(call: Callable[[Any], Any], stream: Stream, count: int, ordered: bool) -> Stream:
+    """`call` of each element, on `count` threads. Unless `ordered`, results come as they finish."""
+    workers, shared = Workers(count), SimpleQueue[Any]()
+
+    def start(item: Any) -> SimpleQueue[Any]:
+        reply = SimpleQueue[Any]() if ordered else shared
+        if type(item) is Failure:
+            reply.put(item)
+        else:
+            workers.submit(reply, call, item)
+        return reply
+
+    for reply in read_ahead(map(start, stream), count):
+        yield reply if type(reply) is Failure else reply.get()
