@@ -61,6 +61,7 @@ from tensorbrook._src.core.specs import (
     type_spec_from_value as type_spec_from_value,
 )
 from tensorbrook._src.core.tensor import Tensor as Tensor
+from tensorbrook._src.data.optional import OptionalSpec as OptionalSpec
 from tensorbrook._src.ops import (
     arithmetic as _arithmetic,
     casts as _casts,
@@ -270,9 +271,11 @@ if _typing.TYPE_CHECKING:
         bitwise as bitwise,
         compat as compat,
         config as config,
+        data as data,
         debugging as debugging,
         dtypes as dtypes,
         errors as errors,
+        experimental as experimental,
         image as image,
         io as io,
         linalg as linalg,

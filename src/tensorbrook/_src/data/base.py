@@ -114,7 +114,9 @@ class DatasetV2(CompositeTensor, Trackable):
         """The state that `reduce_func(state, element)` leaves after the last element."""
         function, state, inputs = self._trace_with_state(reduce_func, initial_state)
         attrs = {"f": function.graph, "Tstate": state.attrs["output_types"], **state.attrs}
-        return state.from_tensors(consuming.REDUCE(self._variant_tensor, *inputs, **attrs, name=name))
+        return state.from_tensors(
+            consuming.REDUCE(self._variant_tensor, *inputs, **attrs, name=name)
+        )
 
     def options(self) -> Options:
         """The options of this dataset and of those that it reads, which cannot be changed."""

@@ -12,6 +12,7 @@ from tensorbrook._src.core.shapes import TensorShape
 from tensorbrook._src.core.specs import TensorSpec, TypeSpec
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.data import generators, padding, recipes, structure, traced
+from tensorbrook._src.data.absent import SparseTensorSpec
 from tensorbrook._src.data.base import DatasetV2, int64
 from tensorbrook._src.data.plans import (
     batching,
@@ -27,7 +28,6 @@ from tensorbrook._src.data.structure import Structure
 from tensorbrook._src.data.traced import KEY_SPEC, Traced
 from tensorbrook._src.ops import shaping
 from tensorbrook._src.ops.random import streams
-from tensorbrook._src.ops.sparse.tensor import SparseTensorSpec
 
 Func = Callable[..., Any]
 
@@ -202,7 +202,9 @@ class Dataset(DatasetV2):
 
     def prefetch(self, buffer_size: Any, name: str | None = None) -> Dataset:
         """Compute up to `buffer_size` elements ahead, on a thread if that is worth it."""
-        return self._then(selecting.Prefetch, *int64(AUTOTUNE if buffer_size is None else buffer_size))
+        return self._then(
+            selecting.Prefetch, *int64(AUTOTUNE if buffer_size is None else buffer_size)
+        )
 
     def ignore_errors(self, log_warning: bool = False, name: str | None = None) -> Dataset:
         """Leave out the elements that cannot be computed."""

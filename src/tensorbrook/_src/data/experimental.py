@@ -178,7 +178,12 @@ def group_by_reducer(key_func: Func, reducer: Reducer) -> Transformation:
         start = Traced(reducer.init_func, KEY_SPEC)
         step, state_spec = traced.with_state(reducer.reduce_func, start.spec, dataset.element_spec)
         finish = Traced(reducer.finalize_func, state_spec)
-        functions = {"key_func": key, "init_func": start, "reduce_func": step, "finalize_func": finish}
+        functions = {
+            "key_func": key,
+            "init_func": start,
+            "reduce_func": step,
+            "finalize_func": finish,
+        }
         return dataset._group(grouping.GroupByReducer, finish.spec, functions)
 
     return group

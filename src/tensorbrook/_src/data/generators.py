@@ -14,7 +14,7 @@ from tensorbrook._src.core.tensor import Tensor, wrap
 from tensorbrook._src.data import structure
 from tensorbrook._src.data.plans.streams import Element, Failure, Stream, invalid
 from tensorbrook._src.data.structure import NoneTensorSpec, Structure
-from tensorbrook._src.ops import callbacks
+from tensorbrook._src.runtime import callbacks
 
 _END = object()
 
@@ -33,7 +33,11 @@ def declared_spec(output_types: Any, output_shapes: Any, output_signature: Any) 
         raise TypeError("from_generator needs output_signature or output_types")
     types = structure.map_leaves(dtypes.as_dtype, output_types)
     flat = nest.flatten(types)
-    dims = [None] * len(flat) if output_shapes is None else structure.leaves_up_to(types, output_shapes)
+    dims = (
+        [None] * len(flat)
+        if output_shapes is None
+        else structure.leaves_up_to(types, output_shapes)
+    )
     return nest.pack_sequence_as(types, list(map(TensorSpec, dims, flat)))
 
 
@@ -76,7 +80,7 @@ def stream_maker(generator: Callable[..., Any], spec: Any, casts: bool) -> Calla
                     return
                 item = run(element_of, value)
             except Exception as error:
-                item = Failure(callbacks.AS_OP_ERROR(error))
+                item = Failure(callbacks.as_op_error(error))
             yield item
 
     return make_stream

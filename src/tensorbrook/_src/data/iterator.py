@@ -19,7 +19,7 @@ from tensorbrook._src.data.plans.plan import ELEMENT_ATTRS, Plan
 from tensorbrook._src.data.plans.streams import Element, Failure, Stream
 from tensorbrook._src.data.structure import Structure
 from tensorbrook._src.state.trackable import Trackable
-from tensorbrook._src.tracing import control_flow
+from tensorbrook._src.tracing.control_flow import branches, loops
 
 _MOST_TRACED_STEPS = 10_000
 
@@ -55,7 +55,12 @@ class Cursor(Resource):
 
 def _iterator_op(signature: str, kernel: Any, shape: Any = lambda *inputs, **attrs: ()) -> Op:
     return Op(
-        signature, kernel=kernel, shape=shape, gradient=no_gradient, stateful=True, self_checking=True
+        signature,
+        kernel=kernel,
+        shape=shape,
+        gradient=no_gradient,
+        stateful=True,
+        self_checking=True,
     )
 
 
@@ -140,13 +145,13 @@ class Iterator(CompositeTensor, Trackable):
             if extra_test is None:
                 return advance()
             # After a `break`, the iterator must not move.
-            return control_flow.cond(extra_test(state), advance, optional.NONE)
+            return branches.cond(extra_test(state), advance, optional.NONE)
 
         def step(variant: Tensor, state: Any) -> Any:
             state = body(Optional(variant, self.element_spec).get_value(), state)
             return fetch(state), state
 
-        return control_flow.while_loop(
+        return loops.while_loop(
             lambda variant, state: optional.HAS_VALUE(variant), step, (fetch(state), state)
         )[1]
 

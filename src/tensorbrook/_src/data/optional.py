@@ -34,7 +34,9 @@ class Maybe(Variant):
         if self.element is None or other.element is None:
             return other if self.element is None else self
         pairs = zip(self.element, other.element)
-        return Maybe(tuple(a.add(b) if isinstance(a, Variant) else as_storage(a + b) for a, b in pairs))
+        return Maybe(
+            tuple(a.add(b) if isinstance(a, Variant) else as_storage(a + b) for a, b in pairs)
+        )
 
 
 def _get_value(optional: Maybe, output_types: Any, output_shapes: Any) -> Element:

@@ -43,7 +43,9 @@ class _Group:
     _frozen = False
 
     def __init__(self) -> None:
-        vars(self).update({n: kind() for n, kind in self._types.items() if issubclass(kind, _Group)})
+        vars(self).update(
+            {n: kind() for n, kind in self._types.items() if issubclass(kind, _Group)}
+        )
 
     def _field(self, name: str) -> str:
         name = self._aliases.get(name, name)
@@ -132,7 +134,10 @@ class Options(_Group):
         "framework_type": list,
         "threading": ThreadingOptions,
     }
-    _aliases = {"experimental_deterministic": "deterministic", "experimental_threading": "threading"}
+    _aliases = {
+        "experimental_deterministic": "deterministic",
+        "experimental_threading": "threading",
+    }
 
     def merge(self, options: Options) -> Options:
         """New options, in which those set in `options` override these."""

@@ -11,8 +11,16 @@ from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.data import padding, structure, traced
 from tensorbrook._src.data.base import int64
 from tensorbrook._src.data.structure import Structure
-from tensorbrook._src.ops import arithmetic, casts, creation, reductions, selection, shaping, transcendental
-from tensorbrook._src.ops.random import distributions
+from tensorbrook._src.ops import (
+    arithmetic,
+    casts,
+    creation,
+    reductions,
+    selection,
+    shaping,
+    transcendental,
+)
+from tensorbrook._src.ops.random import choosing
 
 # Without `initial_dist`, each class is taken to have been seen this often before the first element.
 _PRIOR_COUNT = 10
@@ -54,12 +62,15 @@ def weighted(datasets: list[Any], weights: Any) -> tuple[list[Any], Tensor]:
         raise TypeError(f"the weights must be float32 or float64, not {tensor.dtype.name}")
     if not isinstance(weights, Tensor):
         kept = [index for index, weight in enumerate(weights) if weight > 0] or [0]
-        datasets, tensor = [datasets[i] for i in kept], convert_to_tensor([weights[i] for i in kept])
+        datasets, tensor = (
+            [datasets[i] for i in kept],
+            convert_to_tensor([weights[i] for i in kept]),
+        )
     return datasets, logits_of(tensor)
 
 
 def draw_index(logits: Tensor, seed: Tensor) -> Tensor:
-    return distributions.stateless_categorical(logits[None], 1, seed)[0, 0]
+    return choosing.stateless_categorical(logits[None], 1, seed)[0, 0]
 
 
 class Buckets:
@@ -100,7 +111,9 @@ class Thinning:
         self._class_of, self._learns = class_of, initial is None
         self._target = casts.cast(convert_to_tensor(target), dtypes.float64)
         prior = creation.zeros_like(self._target) + _PRIOR_COUNT
-        self.counts = prior if self._learns else casts.cast(convert_to_tensor(initial), dtypes.float64)
+        self.counts = (
+            prior if self._learns else casts.cast(convert_to_tensor(initial), dtypes.float64)
+        )
 
     def judge(self, counts: Tensor, pair: Any) -> Any:
         """The new counts, and then whether to keep the element, with its class and itself."""

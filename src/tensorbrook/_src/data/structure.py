@@ -13,9 +13,8 @@ from tensorbrook._src.core import dtypes, nest, shapes
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.specs import CompositeTensor, TensorSpec, TypeSpec, type_spec_from_value
 from tensorbrook._src.core.tensor import Tensor, wrap
+from tensorbrook._src.data.absent import RaggedTensorSpec, SparseTensorSpec
 from tensorbrook._src.data.plans import boxes
-from tensorbrook._src.ops.ragged.tensor import RaggedTensorSpec
-from tensorbrook._src.ops.sparse.tensor import SparseTensorSpec
 
 VARIANT_SPEC = TensorSpec((), dtypes.variant)
 

@@ -31,7 +31,9 @@ class Traced:
         spec: The spec of its result, which is `result_spec` if that is given.
     """
 
-    def __init__(self, func: Callable[..., Any], element_spec: Any, result_spec: Any = None) -> None:
+    def __init__(
+        self, func: Callable[..., Any], element_spec: Any, result_spec: Any = None
+    ) -> None:
         argument = Structure(element_spec)
 
         def on_flat_element(*args: Tensor) -> list[Tensor]:

@@ -41,14 +41,20 @@ class _Token(str):
         return token
 
 
+def as_op_error(error: Exception) -> errors.OpError:
+    """The OpError that TensorFlow has for a Python exception."""
+    status = next(status for kind, status in _STATUS_OF_EXCEPTION if isinstance(error, kind))
+    result = status.of(f"{type(error).__name__}: {error}")
+    result.__cause__ = error
+    return result
+
+
 @contextmanager
 def _as_op_errors() -> Iterator[None]:
-    """Turn Python's exceptions into the OpErrors that TensorFlow has for them."""
     try:
         yield
     except Exception as error:
-        status = next(status for kind, status in _STATUS_OF_EXCEPTION if isinstance(error, kind))
-        raise status.of(f"{type(error).__name__}: {error}") from error
+        raise as_op_error(error) from error
 
 
 def _callback_op(name: str, attrs: str, **rules: Any) -> Op:

@@ -44,8 +44,12 @@ class Zip(Plan):
                 return
             sizes = [1 if type(head) is Failure else len(head[0]) for head in heads]
             count = min(sizes)
-            yield _side_by_side(x if n == count else cut(x, slice(count)) for x, n in zip(heads, sizes))
-            heads = [None if n == count else cut(x, slice(count, None)) for x, n in zip(heads, sizes)]
+            yield _side_by_side(
+                x if n == count else cut(x, slice(count)) for x, n in zip(heads, sizes)
+            )
+            heads = [
+                None if n == count else cut(x, slice(count, None)) for x, n in zip(heads, sizes)
+            ]
 
     def cardinality(self) -> int:
         counts = {each.cardinality() for each in self.inputs}
@@ -57,7 +61,9 @@ class Concatenate(Plan):
     def __init__(self, *inputs: Plan) -> None:
         # A long run of `concatenate` calls must not become as deep a recursion.
         self.inputs = [
-            part for each in inputs for part in (each.inputs if type(each) is Concatenate else [each])
+            part
+            for each in inputs
+            for part in (each.inputs if type(each) is Concatenate else [each])
         ]
 
     def run(self, *streams: Stream) -> Stream:

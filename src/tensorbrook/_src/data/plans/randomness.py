@@ -27,16 +27,20 @@ from tensorbrook._src.data.plans.streams import (
     joined,
     regrouped,
 )
-from tensorbrook._src.ops.random import philox
+from tensorbrook._src.ops.random import bits
 
 # Blocks are copied a few times as they are shuffled, so longer rows are better off on their own.
 _LONGEST_ROW_IN_BYTES = 1024
-_DRAWS_AT_ONCE = 4096
+_MOST_PHILOX_BLOCKS = 4096
 
 
 def _words(seed: int, seed2: int) -> Iterator[np.ndarray]:
-    for start in itertools.count(0, _DRAWS_AT_ONCE // 4):
-        yield philox.WORDS(seed, seed2, start, _DRAWS_AT_ONCE)
+    """A Philox stream, in pieces that start small, since many datasets are. Zeros mean no seed."""
+    start, count = 0, 4
+    while True:
+        seeded = bits.Philox(seed & bits.LOW_64, start, seed2 & bits.LOW_64)
+        yield (seeded if seed or seed2 else bits.Unseeded()).blocks(count).ravel()
+        start, count = start + count, min(16 * count, _MOST_PHILOX_BLOCKS)
 
 
 def _one_by_one(words: Iterator[np.ndarray]) -> Iterator[int]:
@@ -57,7 +61,9 @@ class _Seeds:
         return _words(*next(self._pairs))
 
 
-@dataset_op("RandomDataset", "seed: int64, seed2: int64", "rerandomize_each_iteration: bool = False")
+@dataset_op(
+    "RandomDataset", "seed: int64, seed2: int64", "rerandomize_each_iteration: bool = False"
+)
 class Random(Plan):
     def __init__(self, seed: Any, seed2: Any, rerandomize_each_iteration: bool) -> None:
         self._seeds = _Seeds(seed, seed2, rerandomize_each_iteration)

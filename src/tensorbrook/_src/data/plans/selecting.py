@@ -19,6 +19,7 @@ from tensorbrook._src.data.plans.plan import (
     dataset_op,
     scalar,
 )
+from tensorbrook._src.data.plans.randomness import Shuffle
 from tensorbrook._src.data.plans.streams import Failure, Stream, cut
 
 _ENDLESS = 2**63 - 1
@@ -108,6 +109,10 @@ class Repeat(Stage):
                 yield from stream
             elif self._count < 0:
                 return
+        # TensorFlow opens one epoch too many, which uses up the seeds of any shuffle in it, unless
+        # it has fused this stage with a shuffle right before it.
+        if self._count and type(self.source) is not Shuffle:
+            reopen()
 
     def run(self, stream: Stream) -> Stream:
         return self._repeated(stream, self.source.elements)

@@ -1,0 +1,120 @@
+"""Datasets, iterators and Optionals, eagerly and in traced functions."""
+
+import numpy as np
+import pytest
+
+import tensorbrook as tb
+
+
+def values(dataset):
+    return [each.tolist() for each in dataset.as_numpy_iterator()]
+
+
+def test_iterator_ends(tf):
+    iterator = iter(tf.data.Dataset.range(2))
+    assert isinstance(iterator, tf.data.Iterator)
+    assert [iterator.get_next(), iterator.get_next_as_optional().get_value()] == [0, 1]
+    empty = iterator.get_next_as_optional()
+    assert not empty.has_value()
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        empty.get_value()
+    with pytest.raises(tf.errors.OutOfRangeError):
+        iterator.get_next()
+
+
+def test_numpy_elements_cannot_change_the_dataset(tf):
+    rows = np.zeros((2, 2))
+    dataset = tf.data.Dataset.from_tensor_slices(rows)
+    rows[0] = 1
+    with pytest.raises(ValueError):
+        next(dataset.as_numpy_iterator())[0] = 1
+    assert values(dataset) == [[0, 0], [0, 0]]
+
+
+def test_iterator_as_argument_and_captured(tf):
+    first, second = iter(tf.data.Dataset.range(2)), iter(tf.data.Dataset.range(5, 9))
+    step = tf.function(lambda iterator: next(iterator) + next(second))
+    assert [step(first), step(first), step(second)] == [5, 7, 15]
+    assert step.experimental_get_tracing_count() == 1
+    with pytest.raises(tf.errors.OutOfRangeError):
+        step(first)
+
+
+def test_dataset_passed_built_and_returned(tf):
+    @tf.function
+    def scaled(dataset, rows):
+        factor = dataset.reduce(np.int64(0), lambda total, n: total + n)
+        return tf.data.Dataset.from_tensor_slices(rows).map(lambda x: x * factor).batch(factor)
+
+    rows = tf.range(4, dtype=tf.int64)
+    assert values(scaled(tf.data.Dataset.range(3), rows)) == [[0, 3, 6], [9]]
+    assert values(scaled(tf.data.Dataset.range(2), rows)) == [[0], [1], [2], [3]]
+
+
+def test_map_reads_and_changes_variables_as_it_goes(tf):
+    counter = tf.Variable(0, dtype=tf.int64)
+    dataset = tf.data.Dataset.range(2000).map(lambda n: counter.assign_add(n))
+    assert values(dataset.take(3)) == [0, 1, 3]
+    assert values(dataset.take(3)) == [3, 4, 6]
+
+
+def test_several_steps_in_one_call_as_keras_runs_them(tf):
+    @tf.function(autograph=False)
+    def run(iterator):
+        empty = tf.experimental.Optional.empty(None)
+
+        def body(step, outputs, inputs):
+            def compute():
+                result = tf.experimental.Optional.from_value({"loss": inputs.get_value() * 2})
+                empty._element_spec = result.element_spec
+                return result
+
+            def keep():
+                outputs._element_spec = empty._element_spec
+                return outputs
+
+            following = tf.cond(step < 2, iterator.get_next_as_optional, lambda: inputs)
+            return step + 1, tf.cond(inputs.has_value(), compute, keep), following
+
+        state = [0, empty, iterator.get_next_as_optional()]
+        _, outputs, _ = tf.while_loop(lambda step, _, x: (step < 3) & x.has_value(), body, state)
+        outputs._element_spec = empty.element_spec
+        return outputs
+
+    iterator = iter(tf.data.Dataset.range(5))
+    assert [run(iterator).get_value()["loss"] for _ in range(2)] == [4, 8]
+    assert not run(iterator).has_value()
+
+
+def test_gradient_through_an_optional(tf):
+    x = tf.constant(3.0)
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = tf.experimental.Optional.from_value((x, x * x)).get_value()[1]
+    assert tape.gradient(y, x) == 6
+
+
+def test_options_merge_along_the_pipeline(tf):
+    first, second = tf.data.Options(), tf.data.Options()
+    first.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.DATA
+    first.deterministic, second.experimental_deterministic = True, False
+    options = tf.data.Dataset.range(1).with_options(first).batch(1).with_options(second).options()
+    assert options.experimental_distribute.auto_shard_policy == 2
+    assert (options.deterministic, options.threading.private_threadpool_size) == (False, None)
+
+
+@pytest.mark.parametrize("initial_dist", [None, [0.8, 0.2]])
+def test_rejection_resample_reaches_the_target(initial_dist):
+    labels = tb.data.Dataset.from_tensor_slices([0, 0, 1, 0, 0]).repeat(200)
+    pairs = labels.rejection_resample(lambda label: label, [0.5, 0.5], initial_dist, seed=1)
+    assert np.mean([label for label, _ in pairs]) == pytest.approx(0.5, abs=0.07)
+
+
+def test_python_loop_in_a_trace_does_not_hang():
+    with pytest.raises(tb.errors.OperatorNotAllowedInGraphError):
+        tb.function(lambda: list(tb.data.Dataset.range(1)), autograph=False)()
+
+
+def test_keras_can_recognize_a_dataset():
+    classes = {each.__name__: each.__module__ for each in tb.data.Dataset.__mro__}
+    assert "tensorflow.python.data" in classes["DatasetV2"]
