@@ -268,6 +268,7 @@ if _typing.TYPE_CHECKING:
     from tensorbrook import (
         audio as audio,
         autodiff as autodiff,
+        autograph as autograph,
         bitwise as bitwise,
         compat as compat,
         config as config,

@@ -11,6 +11,7 @@ from tensorbrook._src.core.specs import TensorSpec
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.data import structure
 from tensorbrook._src.data.structure import Structure
+from tensorbrook._src.tracing import converter
 from tensorbrook._src.tracing.function import Function
 
 KEY_SPEC = TensorSpec((), dtypes.int64)
@@ -20,6 +21,7 @@ def call(func: Callable[..., Any], element: Any) -> Any:
     """Call a user's function as a dataset does: a plain tuple gives it several arguments."""
     if not callable(func):
         raise TypeError(f"expected a function, not {func!r}")
+    func = converter.convert(func)
     result = func(*element) if type(element) is tuple else func(element)
     return tuple(result) if isinstance(result, list) else result
 
@@ -46,7 +48,7 @@ class Traced:
             return Structure(self.spec).to_tensors(result)
 
         on_flat_element.__name__ = getattr(func, "__name__", "dataset_function")
-        function = Function(on_flat_element, autograph=False)
+        function = Function(on_flat_element, autograph=converter.is_allowed())
         self.graph = function.get_concrete_function(*argument.flat_specs).graph
         self.captured = self.graph.captured
 

@@ -17,6 +17,7 @@ from tensorbrook._src.core.specs import TypeSpec
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.state import lifting
 from tensorbrook._src.state.variable import variable_creator_scope
+from tensorbrook._src.tracing.autograph import conversion
 from tensorbrook._src.tracing.concrete_function import (
     ConcreteFunction,
     placeholder_arguments,
@@ -31,7 +32,7 @@ _MOST_WARNINGS, _FREQUENT_TRACES, _RECENT_CALLS = 2, 5, 10
 
 
 class Function(QuickCallable):
-    """What `tf.function` returns: it runs the graph that fits its arguments, tracing it if need be."""
+    """Runs the graph that fits its arguments, tracing it first if need be."""
 
     # As a method, a Function shares its `__dict__` with the other views of one instance's method,
     # and only the short-lived view holds the instance.
@@ -174,7 +175,11 @@ class Function(QuickCallable):
             return concrete
 
     def _trace(self, call_type: CallType, inputs: Sequence[Tensor]) -> ConcreteFunction:
-        graph, func, created = Graph(self.name), self.python_function, []
+        graph, created = Graph(self.name), []
+        if self._autograph:
+            func = conversion.for_tracing(self.python_function, self._autograph_options)
+        else:
+            func = conversion.unconverted(self.python_function)
 
         def create(next_creator: Callable[..., Any], **options: Any) -> Any:
             if lifting.traced_calls.get()[-1][0] is graph:  # An inner function has its own rule.
@@ -182,7 +187,7 @@ class Function(QuickCallable):
                     raise ValueError(
                         "a tf.function may have tf.Variables created on the first "
                         f"call only, but {self.name}() creates one when it is traced again (at "
-                        f"{errors.user_line()}). Create it outside, or only if it does not exist yet"
+                        f"{errors.user_line()}). Create it outside, or only if it is missing"
                     )
                 created.append(options)
             return next_creator(**options)

@@ -48,7 +48,7 @@ class Parameters:
         return sorted(keywords, key=lambda name: (rank.get(name, last), name))
 
     def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[Label, Any]:
-        """Every argument, defaults included: those that can be positional, then the rest by name."""
+        """Every argument, defaults included: the positional ones, then the rest by name."""
         if self._all_positional and not kwargs and len(args) == len(self.positional):
             return dict(enumerate(args))
         bound = self.signature.bind(*args, **kwargs)

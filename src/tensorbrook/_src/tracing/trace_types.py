@@ -327,6 +327,10 @@ def _stands_for_a_variable(value: Any) -> bool:
     return hasattr(type(value), "_should_act_as_resource_variable")
 
 
+def is_composite(value: Any) -> bool:
+    return hasattr(type(value), "_type_spec") and not _stands_for_a_variable(value)
+
+
 def _type_of_spec(spec: Any) -> ValueType:
     if isinstance(spec, TensorSpec):
         return TensorType(spec.dtype, spec.shape.as_dims(), spec.name)
@@ -394,7 +398,7 @@ def as_result(value: Any) -> Any:
     def convert(leaf: Any) -> Any:
         if leaf is None or isinstance(leaf, Operation):
             return None
-        if hasattr(type(leaf), "_type_spec") and not _stands_for_a_variable(leaf):
+        if is_composite(leaf):
             return leaf
         try:
             return convert_to_tensor(leaf)

@@ -12,6 +12,7 @@ from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.graph import Graph
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import arithmetic, layout, shaping
+from tensorbrook._src.tracing import converter
 from tensorbrook._src.tracing.batching.calls import Shared, Unbatchable, prefixed, stacked
 from tensorbrook._src.tracing.batching.replay import Batch, Replay, looped
 from tensorbrook._src.tracing.call import call_graph
@@ -43,7 +44,7 @@ def _rows(tensor: Tensor, size: Any, alone: bool) -> Tensor:
 def _trace(fn: Callable[[Any], Any], elems: Any, tensors: list[Tensor]) -> tuple[Graph, Any]:
     with Graph("example").as_default() as graph:
         graph.inputs = [graph.placeholder(x.dtype, x.dims and x.dims[1:]) for x in tensors]
-        results = fn(nest.pack_sequence_as(elems, graph.inputs))
+        results = converter.convert(fn)(nest.pack_sequence_as(elems, graph.inputs))
         results = nest.map_structure(lambda y: None if y is None else convert_to_tensor(y), results)
         graph.outputs = [graph.capture(y) for y in bodies.components(results)]
     return graph, results

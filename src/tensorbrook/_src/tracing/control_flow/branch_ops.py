@@ -184,6 +184,13 @@ def add_branches(
         with Graph(f"{name or op.name}_branch_{index}").as_default() as branch:
             branch.outputs = [branch.capture(each) for each in arm()]
         branches.append(branch)
+    return join_branches(op, selector, branches, name)
+
+
+def join_branches(
+    op: Op, selector: Tensor, branches: Sequence[Graph], name: str | None = None
+) -> list[Tensor]:
+    """Add an If or a Case of traced branches to the graph being traced."""
     types = [[each.dtype.name for each in branch.outputs] for branch in branches]
     if any(each != types[0] for each in types):
         raise TypeError(f"all branches must return the same dtypes, but they return {types}")

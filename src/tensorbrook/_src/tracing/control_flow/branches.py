@@ -13,6 +13,7 @@ from tensorbrook._src.core.op import OPS, Op
 from tensorbrook._src.core.specs import TensorSpec, type_spec_from_value
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import casts, joining, reductions
+from tensorbrook._src.tracing import converter
 from tensorbrook._src.tracing.control_flow import bodies
 from tensorbrook._src.tracing.control_flow.branch_ops import CASE, IF, add_branches
 
@@ -45,7 +46,7 @@ def _choose(op: Op, selector: Tensor, functions: Sequence[Branch], name: str) ->
     results: list[Any] = []
 
     def arm(function: Branch) -> list[Tensor]:
-        results.append(nest.map_structure(bodies.as_value, function()))
+        results.append(nest.map_structure(bodies.as_value, converter.convert(function)()))
         _check_alike(results[0], results[-1])
         return bodies.components(results[-1])
 

@@ -10,6 +10,7 @@ from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.mode import executing_eagerly
 from tensorbrook._src.core.specs import TensorSpec, TypeSpec
 from tensorbrook._src.ops import shaping
+from tensorbrook._src.tracing import converter
 from tensorbrook._src.tracing.control_flow import bodies
 from tensorbrook._src.tracing.control_flow.loops import stop_gradients, traced_loop
 from tensorbrook._src.tracing.control_flow.tensor_array import TensorArray
@@ -159,7 +160,9 @@ def map_fn(
     ]
     arrays = repeat(
         rows.count,
-        lambda index, arrays: _written(arrays, index, signature, fn(rows[index])),
+        lambda index, arrays: _written(
+            arrays, index, signature, converter.convert(fn)(rows[index])
+        ),
         arrays,
         name or "map",
     )

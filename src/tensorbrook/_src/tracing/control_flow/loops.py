@@ -12,6 +12,7 @@ from tensorbrook._src.core.shapes import TensorShape
 from tensorbrook._src.core.specs import TensorSpec, TypeSpec, type_spec_from_value
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import casts, comparisons, shaping
+from tensorbrook._src.tracing import converter
 from tensorbrook._src.tracing.control_flow import bodies
 from tensorbrook._src.tracing.control_flow.tensor_array import TensorArray
 from tensorbrook._src.tracing.control_flow.while_op import add_loop
@@ -151,6 +152,7 @@ def while_loop(
         raise ValueError(f"maximum_iterations must be a scalar, not of shape {limit.shape}")
     if executing_eagerly():
         return _run_eagerly(cond, body, loop_vars, limit)
+    cond, body = converter.convert(cond), converter.convert(body)
 
     def proceed(done: Tensor, state: Any) -> Any:
         if limit is None:
