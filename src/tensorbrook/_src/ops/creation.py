@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -181,16 +182,18 @@ def range_(
     """Numbers from `start` up to but without `limit`, `delta` apart. One bound is the limit."""
     if limit is None:
         start, limit = 0, start
-    bounds = [
-        each if isinstance(each, Tensor) else convert_to_tensor(each, dtype)
-        for each in (start, limit, delta)
-    ]
+    return RANGE(*range_bounds((start, limit, delta), dtype), name=name)
+
+
+def range_bounds(given: Sequence[Any], dtype: Any) -> list[Tensor]:
+    """The arguments of a range as tensors of `dtype`, or else of the widest dtype among them."""
+    bounds = [x if isinstance(x, Tensor) else convert_to_tensor(x, dtype) for x in given]
     if dtype is None:
         for each in bounds:
             if each.dtype not in _RANGE_TYPES:
                 raise TypeError(f"range cannot infer its dtype from {each.dtype.name}; give one")
         dtype = max((each.dtype for each in bounds), key=_RANGE_TYPES.index)
-    return RANGE(*(casts.cast(each, dtype) for each in bounds), name=name)
+    return [casts.cast(each, dtype) for each in bounds]
 
 
 def _one_hot_dims(indices: Tensor, depth: Tensor, on: Tensor, off: Tensor, axis: int) -> Dims:

@@ -20,14 +20,14 @@ _INDEX_TYPES = dtypes.INDICES | {dtypes.int16}
 _POLICY = "bad_indices_policy: string = ''"
 
 
-def check_indices(indices: np.ndarray, size: int) -> None:
+def check_indices(indices: np.ndarray, size: int, what: str = "indices") -> None:
     """Raise unless every index is in [0, size)."""
     # As unsigned numbers, negative indices are too large.
     unsigned = indices.view(f"u{indices.itemsize}")
     limit = min(size, 1 << (8 * indices.itemsize - 1))
     if indices.size and np.maximum.reduce(unsigned, None) >= limit:
         place = tuple(np.argwhere(np.atleast_1d(unsigned >= limit))[0].tolist())[: indices.ndim]
-        raise ValueError(f"indices{shapes.show(place)} = {indices[place]} is outside [0, {size})")
+        raise ValueError(f"{what}{shapes.show(place)} = {indices[place]} is outside [0, {size})")
 
 
 def _gather_axes(rank: int, index_rank: int, axis: int, batch_dims: int) -> tuple[int, int]:
@@ -56,7 +56,7 @@ def _gathered_dims(x: Tensor, indices: Tensor, axis_tensor: Tensor, batch_dims: 
 
 
 def _blocks(shape: Sequence[int], axis: int, batch: int) -> tuple[int, int, int, int]:
-    """The sizes of the batch, of what lies between it and the axis, of the axis, and of the rest."""
+    """The sizes of the batch, of what lies between it and the axis, of the axis and the rest."""
     between, rest = math.prod(shape[batch:axis]), math.prod(shape[axis + 1 :])
     return math.prod(shape[:batch]), between, shape[axis], rest
 
@@ -341,7 +341,7 @@ SCATTER_ND = Op(
 def scatter_nd(
     indices: Any, updates: Any, shape: Any, bad_indices_policy: str = "", name: str | None = None
 ) -> Tensor:
-    """Zeros of `shape`, with `updates` added at the coordinates along the last axis of `indices`."""
+    """Zeros of `shape`, with `updates` added at the coordinates in the last axis of `indices`."""
     indices, shape = shaping.convert_indices_alike(indices, shape)
     updates = convert_to_tensor(updates)
     return SCATTER_ND(indices, updates, shape, bad_indices_policy=bad_indices_policy, name=name)
@@ -350,7 +350,7 @@ def scatter_nd(
 def _update_function(
     name: str, doc: str, combine: Any, combiner: str | None, gradient: Rule, negate: bool = False
 ) -> Any:
-    """`gradient` takes (the call, the output's gradient, a function that gathers at the indices)."""
+    """`gradient` takes (the call, the output's gradient, a function to gather at the indices)."""
 
     def backward(call: Call, g: Tensor) -> list[Tensor | None]:
         first, second = gradient(call, g, lambda x: GATHER_ND(x, call.inputs[1], **call.attrs))
@@ -386,7 +386,7 @@ def _update_function(
 
 def _replace_gradient(call: Call, g: Tensor, pick: Rule) -> tuple[Tensor, Tensor]:
     _, indices, updates = call.inputs
-    return tensor_scatter_nd_update(g, indices, creation.zeros_like(updates), **call.attrs), pick(g)
+    return _scatter_update(g, indices, creation.zeros_like(updates), **call.attrs), pick(g)
 
 
 def _extreme_gradient(call: Call, g: Tensor, pick: Rule) -> tuple[Tensor, Tensor]:
@@ -398,13 +398,16 @@ def _extreme_gradient(call: Call, g: Tensor, pick: Rule) -> tuple[Tensor, Tensor
     return share * stayed, pick(share) * won
 
 
-tensor_scatter_nd_update = _update_function(
-    "TensorScatterUpdate",
-    "`tensor`, with `updates` in place of its slices at `indices`. Of duplicates, the last wins.",
-    None,
-    None,
-    _replace_gradient,
-)
+_scatter_update = _update_function("TensorScatterUpdate", "", None, None, _replace_gradient)
+
+
+def tensor_scatter_nd_update(
+    tensor: Any, indices: Any, updates: Any, name: str | None = None
+) -> Tensor:
+    """`tensor`, with `updates` for its slices at `indices`. Of duplicates, the last wins."""
+    return _scatter_update(tensor, indices, updates, name=name)
+
+
 tensor_scatter_nd_add = _update_function(
     "TensorScatterAdd",
     "`tensor`, with `updates` added to its slices at `indices`.",

@@ -117,19 +117,23 @@ def restore_shape(call: Call, g: Tensor) -> list[Tensor | None]:
 
 
 def _reshaped_dims(x: Tensor, shape: Tensor) -> Dims:
-    wanted = static.ints(shape)
     if shape.ndim not in (None, 0, 1):
         raise ValueError(f"the new shape must be a vector, not of shape {shapes.show(shape.dims)}")
+    return reshaped(x.dims, static.ints(shape))
+
+
+def reshaped(own: Dims, wanted: Dims) -> Dims:
+    """What is known of the shape `wanted`, with its -1 worked out, for elements in shape `own`."""
     if wanted is None:
         return None
     if wanted.count(-1) > 1 or any(size is not None and size < -1 for size in wanted):
         raise ValueError(f"only one size of {shapes.show(wanted)} may be negative, and only -1")
     dims = tuple(None if size == -1 else size for size in wanted)
-    count, given = shapes.element_count(x.dims), math.prod(s for s in dims if s is not None)
+    count, given = shapes.element_count(own), math.prod(s for s in dims if s is not None)
     if count is None or dims.count(None) > 1:
         return dims
     if None in dims and given == 0 == count:  # TensorFlow leaves the zeros of both shapes out.
-        rest = math.prod(filter(None, x.dims or ())) // math.prod(filter(None, dims))
+        rest = math.prod(filter(None, own or ())) // math.prod(filter(None, dims))
         return tuple((rest if -1 in wanted else None) if size is None else size for size in dims)
     if (given == 0 or count % given) if None in dims else count != given:
         raise ValueError(f"cannot reshape {count} elements to {shapes.show(wanted)}")
@@ -259,6 +263,11 @@ def identity(input: Any, name: str | None = None) -> Any:
 def stop_gradient(input: Any, name: str | None = None) -> Any:
     """The same value, which gradients treat as a constant."""
     return _pass_through(STOP_GRADIENT, input, name)
+
+
+def guarantee_const(input: Any, name: str | None = None) -> Tensor:
+    """`identity`, with the promise that the value is the same in every call. Nothing relies on it."""
+    return IDENTITY(convert_to_tensor(input), name=name)
 
 
 IDENTITY_N = Op(

@@ -261,7 +261,7 @@ def strided_slice(
     )
 
 
-def _index(item: Any) -> Any:
+def as_index(item: Any) -> Any:
     """An int where the value is at hand, and otherwise a scalar tensor."""
     if type(item) is int:
         return item
@@ -305,20 +305,20 @@ def encode_key(key: Any) -> tuple[list[Tensor], dict[str, int]]:
             if item.start is None:
                 begin_mask |= bit
             else:
-                start = _index(item.start)
+                start = as_index(item.start)
             if item.stop is None:
                 end_mask |= bit
             else:
-                stop = _index(item.stop)
+                stop = as_index(item.stop)
             if item.step is not None:
-                step = _index(item.step)
+                step = as_index(item.step)
         elif item is ...:
             ellipsis_mask |= bit
         elif item is None:
             new_axis_mask |= bit
         else:
             shrink_axis_mask |= bit
-            start = _index(item)
+            start = as_index(item)
             stop = start + 1
         begin.append(start)
         end.append(stop)

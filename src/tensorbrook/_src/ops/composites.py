@@ -1,0 +1,76 @@
+"""How ordinary functions come to accept ragged and sparse tensors.
+
+A composite cannot be converted to a tensor, so a function that is given one fails. Only then are
+its arguments searched for a composite with a rule for that function: dense calls test nothing.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from tensorbrook._src.core.op import Rule
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+ELEMENTWISE = "elementwise"
+_rules: dict[tuple[type, str], Rule] = {}
+
+
+def overrides(kind: type, *names: str) -> Callable[[Function], Function]:
+    """Register a rule for the functions of these names, when they are given a `kind`.
+
+    It takes the function and then its arguments, and may return NotImplemented. The rule for
+    `ELEMENTWISE` takes the function, a list of its operands and a dict of its other arguments.
+    """
+
+    def register(rule: Function) -> Function:
+        _rules.update({(kind, name): rule for name in names})
+        return rule
+
+    return register
+
+
+def redirect(error: Exception, name: str, given: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    """Call the rule for `name` of a composite among `given`. Without one, raise `error` again."""
+    for value in given:
+        for item in value if isinstance(value, (list, tuple)) else (value,):
+            rule = _rules.get((type(item), name))
+            if rule is not None and (result := rule(*arguments, **keywords)) is not NotImplemented:
+                return result
+    raise error
+
+
+def overridable(function: Function) -> Function:
+    """Let composites override `function`, under its name."""
+
+    @functools.wraps(function)
+    def public(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return function(*args, **kwargs)
+        except (TypeError, ValueError) as caught:
+            error = caught
+        given = (*args, *kwargs.values())
+        return redirect(error, function.__name__, given, public, *args, **kwargs)
+
+    return cast(Function, public)
+
+
+def elementwise_in(count: int) -> Callable[[Function], Function]:
+    """Let a function that is elementwise in its first `count` arguments map over composites."""
+
+    def decorate(function: Function) -> Function:
+        @functools.wraps(function)
+        def public(*args: Any, **kwargs: Any) -> Any:
+            try:
+                return function(*args, **kwargs)
+            except (TypeError, ValueError) as caught:
+                error = caught
+            names = function.__code__.co_varnames[: function.__code__.co_argcount]
+            options = dict(zip(names, args), **kwargs)
+            operands = [options.pop(name, None) for name in names[:count]]
+            return redirect(error, ELEMENTWISE, operands, public, operands, options)
+
+        return cast(Function, public)
+
+    return decorate

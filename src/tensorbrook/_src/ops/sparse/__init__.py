@@ -1,0 +1,1 @@
+"""SparseTensor, tf.sparse and tf.sets, built mostly from dense ops."""

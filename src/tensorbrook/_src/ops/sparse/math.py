@@ -1,0 +1,266 @@
+"""Arithmetic, reductions and products of sparse tensors."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tensorbrook._src.core import dtypes, shapes
+from tensorbrook._src.core.conversion import convert_to_indices, convert_to_tensor
+from tensorbrook._src.core.op import Rule
+from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops import (
+    arithmetic,
+    asserts,
+    casts,
+    comparisons,
+    creation,
+    gathering,
+    joining,
+    layout,
+    reductions,
+    segments,
+    shaping,
+    transcendental,
+)
+from tensorbrook._src.ops.composites import overrides
+from tensorbrook._src.ops.ragged.tensor import RaggedTensor
+from tensorbrook._src.ops.sparse import arrays
+from tensorbrook._src.ops.sparse.tensor import SparseTensor, require_sparse
+
+
+def _require_same_shape(a: Any, b: Any) -> None:
+    first, second = (shaping.shape(x, dtypes.int64) for x in (a, b))
+    asserts.require(first == second, ["the shapes must be equal, but are", first, "and", second])
+
+
+def _on_union(function: Rule, a: SparseTensor, b: SparseTensor) -> SparseTensor:
+    """`function` of the two, wherever either has an entry."""
+    _require_same_shape(a, b)
+    indices, groups, count = arrays.grouped(joining.concat([a.indices, b.indices], 0), a.sizes())
+    middle = shaping.size(a.values)
+    first = segments.unsorted_segment_sum(a.values, groups[:middle], count)
+    second = segments.unsorted_segment_sum(b.values, groups[middle:], count)
+    result = SparseTensor(indices, function(first, second), a.sizes())
+    result.set_shape(b.shape)
+    return result
+
+
+def add(a: Any, b: Any, threshold: Any = 0) -> Any:
+    """The sum: dense if one term is, and otherwise without entries smaller than `threshold`."""
+    if not isinstance(a, SparseTensor):
+        a, b = require_sparse(b), a
+    if not isinstance(b, SparseTensor):
+        dense = convert_to_tensor(b, None, a.dtype)
+        _require_same_shape(a, dense)
+        return gathering.tensor_scatter_nd_add(dense, a.indices, a.values)
+    total = _on_union(arithmetic.add, a, b)
+    if type(threshold) in (int, float) and threshold == 0:
+        return total
+    # An entry that only one term has is kept, however small.
+    ones = (x.with_values(creation.ones_like(x.values, dtypes.int32)) for x in (a, b))
+    alone = _on_union(arithmetic.add, *ones).values < 2
+    return arrays.retain(total, alone | (abs(total.values) >= threshold))
+
+
+def maximum(sp_a: Any, sp_b: Any, name: str | None = None) -> SparseTensor:
+    """The elementwise maximum of two sparse tensors of one shape."""
+    return _on_union(arithmetic.maximum, require_sparse(sp_a), require_sparse(sp_b))
+
+
+def minimum(sp_a: Any, sp_b: Any, name: str | None = None) -> SparseTensor:
+    """The elementwise minimum of two sparse tensors of one shape."""
+    return _on_union(arithmetic.minimum, require_sparse(sp_a), require_sparse(sp_b))
+
+
+def _reduce(combine: Rule, x: SparseTensor, axis: Any, keepdims: Any, sparse: bool) -> Any:
+    rank = x.shape.rank
+    axes = range(rank or 0) if axis is None else shaping.get_static_value(convert_to_indices(axis))
+    if rank is None or axes is None:
+        raise ValueError("reducing a sparse tensor needs its rank and the axes to be known")
+    axes = np.ravel(axes)
+    asserts.require((axes >= -rank) & (axes < rank), ["the axes", axes, "are out of range"])
+    kept = np.array([each not in axes % rank for each in range(rank)], bool)
+    if keepdims:
+        indices = x.indices * kept.astype(np.int64)
+        shape = joining.stack([x.sizes()[each] if kept[each] else 1 for each in range(rank)])
+    else:
+        indices, shape = (gathering.gather(e, kept.nonzero()[0], axis=-1) for e in (x.indices, x.sizes()))
+    shape = casts.cast(shape, dtypes.int64)
+    indices, groups, count = arrays.grouped(indices, shape)
+    result = SparseTensor(indices, combine(x.values, groups, count), shape)
+    return result if sparse else arrays.to_dense(result, validate_indices=False)
+
+
+def reduce_sum(
+    sp_input: Any,
+    axis: Any = None,
+    keepdims: Any = None,
+    output_is_sparse: bool = False,
+    name: str | None = None,
+) -> Any:
+    """The sum over `axis`, or over every axis."""
+    x = require_sparse(sp_input)
+    return _reduce(segments.unsorted_segment_sum, x, axis, keepdims, output_is_sparse)
+
+
+def reduce_max(
+    sp_input: Any,
+    axis: Any = None,
+    keepdims: Any = None,
+    output_is_sparse: bool = False,
+    name: str | None = None,
+) -> Any:
+    """The largest entry over `axis`, or over every axis. The zeros between entries do not count."""
+    x = require_sparse(sp_input)
+    return _reduce(segments.unsorted_segment_max, x, axis, keepdims, output_is_sparse)
+
+
+def softmax(sp_input: Any, name: str | None = None) -> SparseTensor:
+    """The softmax of the entries along the last axis. The zeros between entries do not count."""
+    x = require_sparse(sp_input)
+    asserts.require(shaping.rank(x) >= 2, ["a sparse softmax needs rank 2 or more"])
+    _, rows, count = arrays.grouped(x.indices[:, :-1], x.dense_shape[:-1])
+    largest = shaping.stop_gradient(segments.unsorted_segment_max(x.values, rows, count))
+    weights = transcendental.exp(x.values - gathering.gather(largest, rows))
+    totals = segments.unsorted_segment_sum(weights, rows, count)
+    return x.with_values(weights / gathering.gather(totals, rows))
+
+
+def sparse_dense_matmul(
+    sp_a: Any, b: Any, adjoint_a: bool = False, adjoint_b: bool = False, name: str | None = None
+) -> Tensor:
+    """The dense product of two matrices, of which either one is sparse."""
+    if isinstance(b, SparseTensor) and not isinstance(sp_a, SparseTensor):
+        product = sparse_dense_matmul(b, sp_a, not adjoint_b, not adjoint_a)
+        return layout.transpose(product, conjugate=True)
+    a, dense = require_sparse(sp_a), convert_to_tensor(b, None, sp_a.dtype)
+    ranks = joining.stack([shaping.rank(a), shaping.rank(dense)])
+    asserts.require(comparisons.equal(ranks, 2), ["both operands must have rank 2, not", ranks])
+    # Transposing, even in place, makes the gradient of the dense operand dense.
+    dense = layout.transpose(dense, [1, 0] if adjoint_b else [0, 1], adjoint_b)
+    outer, inner = (1, 0) if adjoint_a else (0, 1)
+    shape, rows, depth = a.sizes(), a.indices[:, outer], shaping.shape(dense, dtypes.int64)[0]
+    problem = ["the inner sizes must be equal, but are", shape[inner], "and", depth]
+    asserts.require(comparisons.equal(shape[inner], depth), problem)
+    asserts.require(rows >= 0, ["indices must not be negative:", rows])
+    values = casts.conj(a.values) if adjoint_a else a.values
+    terms = gathering.gather(dense, a.indices[:, inner]) * values[:, None]
+    return segments.unsorted_segment_sum(terms, rows, shape[outer], name)
+
+
+def sampled_addmm(
+    indices: Any,
+    values: Any,
+    dense_shape: Any,
+    mat1: Any,
+    mat2: Any,
+    beta: Any = 1.0,
+    alpha: Any = 1.0,
+    output_type: Any = dtypes.float32,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """`beta * values + alpha * (mat1 @ mat2)` at `indices` only, between indices and shape."""
+    indices, dense_shape = convert_to_tensor(indices), convert_to_tensor(dense_shape, dtypes.int32)
+    values, left, right = (casts.cast(each, output_type) for each in (values, mat1, mat2))
+    sizes = joining.stack([shaping.shape(left)[-2], shaping.shape(right)[-1]])
+    asserts.require(sizes == dense_shape, ["the product has shape", sizes, "not", dense_shape])
+    batch = len(left.shape) - 2
+    rows = gathering.gather(left, indices[..., 0], batch_dims=batch)
+    right = layout.transpose(right, [*range(batch), batch + 1, batch])
+    products = reductions.reduce_sum(rows * gathering.gather(right, indices[..., 1], None, batch, batch), -1)
+    return indices, alpha * products + beta * values, dense_shape
+
+
+def _counted(values: Any, weights: Any, axis: Any, binary_output: bool) -> tuple[Any, ...]:
+    """The flat values, the row of each as a column (or no column), the rows' count, the weights."""
+    if weights is not None and binary_output:
+        raise ValueError("weights cannot be combined with binary_output")
+    if axis not in (None, 0, -1):
+        raise ValueError(f"axis must be None, 0 or -1, not {axis}")
+    x = values.to_sparse() if isinstance(values, RaggedTensor) else arrays.all_entries(values)
+    if weights is not None:
+        if isinstance(weights, (RaggedTensor, SparseTensor)) and type(weights) is not type(values):
+            raise ValueError("the weights must be the same kind of tensor as the values")
+        weights = shaping.reshape(getattr(weights, "flat_values", getattr(weights, "values", weights)), [-1])
+        shapes.merge(weights.dims, x.values.dims)
+    ids = casts.cast(x.values, dtypes.int64)
+    asserts.require(ids >= 0, ["cannot count negative values:", ids])
+    leading = slice(-1 if axis == -1 else 0)
+    return ids, x.indices[:, leading], x.sizes()[leading], weights
+
+
+def _counts(
+    ids: Tensor, rows: Tensor, outer: Tensor, weights: Tensor, bounds: Any, binary: bool
+) -> SparseTensor:
+    (least, most), size = bounds, arithmetic.maximum(reductions.reduce_max(ids), -1) + 1
+    size = size if least is None else arithmetic.maximum(size, casts.cast(least, size.dtype))
+    size = size if most is None else arithmetic.minimum(size, casts.cast(most, size.dtype))
+    shape = joining.concat([outer, [size]], 0)
+    entries = SparseTensor(joining.concat([rows, ids[:, None]], 1), weights, shape)
+    entries = arrays.retain(entries, ids < size)
+    indices, groups, count = arrays.grouped(entries.indices, shape)
+    totals = segments.unsorted_segment_sum(entries.values, groups, count)
+    return SparseTensor(indices, creation.ones_like(totals) if binary else totals, shape)
+
+
+def bincount(
+    values: Any,
+    weights: Any = None,
+    axis: Any = 0,
+    minlength: Any = None,
+    maxlength: Any = None,
+    binary_output: bool = False,
+    name: str | None = None,
+) -> SparseTensor:
+    """How often each of 0, 1, 2, ... occurs, or its total weight. With `axis=-1`, in each row."""
+    ids, rows, outer, weights = _counted(values, weights, axis, binary_output)
+    if weights is None:
+        weights = creation.ones_like(ids, getattr(values, "dtype", dtypes.int32))
+    return _counts(ids, rows, outer, weights, (minlength, maxlength), binary_output)
+
+
+@overrides(SparseTensor, "bincount")
+@overrides(RaggedTensor, "bincount")
+def _dense_bincount(
+    function: Rule,
+    arr: Any,
+    weights: Any = None,
+    minlength: Any = None,
+    maxlength: Any = None,
+    dtype: Any = dtypes.int32,
+    name: str | None = None,
+    axis: int | None = None,
+    binary_output: bool = False,
+) -> Tensor:
+    ids, rows, outer, weights = _counted(arr, weights, axis, binary_output)
+    weights = creation.ones_like(ids, dtype) if weights is None else weights
+    counts = _counts(ids, rows, outer, weights, (minlength, maxlength), binary_output)
+    return arrays.to_dense(counts, name=name)
+
+
+def _segment_function(kind: str, doc: str) -> Rule:
+    def function(
+        data: Any,
+        indices: Any,
+        segment_ids: Any,
+        num_segments: Any = None,
+        name: str | None = None,
+        sparse_gradient: bool = False,
+    ) -> Tensor:
+        x, ids = convert_to_tensor(data), convert_to_indices(segment_ids)
+        ordered = ids >= joining.concat([[0], ids], 0)[:-1]
+        asserts.require(ordered, ["segment ids must not be negative or decrease:", ids])
+        if num_segments is None:
+            num_segments = arithmetic.maximum(reductions.reduce_max(ids), -1) + 1
+        x = x if sparse_gradient else shaping.reshape(x, shaping.shape_of(x))
+        combine = getattr(segments, f"unsorted_segment_{kind}")
+        return combine(gathering.gather(x, indices), ids, num_segments, name)
+
+    function.__doc__, function.__name__, function.__qualname__ = doc, *[f"segment_{kind}"] * 2
+    return function
+
+
+segment_sum = _segment_function("sum", "For each segment, the sum of its rows `data[indices]`.")
+segment_mean = _segment_function("mean", "For each segment, the mean of its rows `data[indices]`.")
+segment_sqrt_n = _segment_function("sqrt_n", "`segment_sum` over the root of each segment's size.")
