@@ -165,18 +165,6 @@ from tensorbrook._src.ops.nn.blocks import (
     required_space_to_batch_paddings as required_space_to_batch_paddings,
     space_to_batch as space_to_batch,
 )
-from tensorbrook._src.ops.partitioning import (
-    dynamic_partition as dynamic_partition,
-    dynamic_stitch as dynamic_stitch,
-    unique as unique,
-    unique_with_counts as unique_with_counts,
-)
-from tensorbrook._src.ops.rearranging import (
-    repeat as repeat,
-    reverse_sequence as reverse_sequence,
-    roll as roll,
-    unravel_index as unravel_index,
-)
 from tensorbrook._src.ops.reductions import (
     argmax as argmax,
     argmin as argmin,
@@ -204,7 +192,6 @@ from tensorbrook._src.ops.shaping import (
     ensure_shape as ensure_shape,
     expand_dims as expand_dims,
     get_static_value as get_static_value,
-    guarantee_const as guarantee_const,
     identity as identity,
     identity_n as identity_n,
     rank as rank,

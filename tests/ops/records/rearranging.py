@@ -43,23 +43,3 @@ Record(
     [Sample(ints(4, low=0, high=24), [2, 3, 4]), Sample(np.array(5), [2, 3])],
     [Sample([6], [2, 3]), Sample([0], [2, 0])],
 )
-Record(
-    "space_to_batch",
-    [
-        Sample(floats(2, 3, 4, 2), [2, 3], [[1, 0], [1, 1]]),
-        Sample(floats(1, 4), [2], [[0, 0]]),
-    ],
-    [Sample(floats(1, 3), [2], [[0, 0]]), Sample(floats(1, 4), [0], [[0, 0]])],
-)
-Record(
-    "batch_to_space",
-    [
-        Sample(floats(12, 2, 2, 2), [2, 3], [[1, 0], [1, 1]]),
-        Sample(floats(4, 1, 2, 1), 2, [[0, 0], [0, 1]]),
-    ],
-    [Sample(floats(3, 2), [2], [[0, 0]]), Sample(floats(2, 1), [2], [[2, 1]])],
-)
-Record(
-    "required_space_to_batch_paddings",
-    [Sample(np.array([5, 6], np.int32), [2, 3]), Sample([5], [4], [[1, 1]])],
-)

@@ -199,6 +199,8 @@ def _leaves(value: Any) -> list[Any]:
 
 def _from_python(value: Any, dtype: DType | None, hint: DType | None) -> np.ndarray:
     leaves = _leaves(value)
+    if leaves and hasattr(type(leaves[0]), "_type_spec"):
+        raise ValueError(f"a {type(leaves[0]).__name__} cannot become a dense tensor here")
     if leaves and _is_text(leaves[0]):
         if dtype not in (None, dtypes.string):
             raise TypeError(f"the string {leaves[0]!r} cannot become a tensor of dtype {dtype!r}")

@@ -16,6 +16,7 @@ from tensorbrook._src.core.indexed_slices import IndexedSlices
 from tensorbrook._src.core.op import Op, Rule
 from tensorbrook._src.core.storage import Variant
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.composites import elementwise_in, overridable
 from tensorbrook._src.ops import casts, comparisons, creation, selection, transcendental
 from tensorbrook._src.ops.elementwise import binary, in_float32, unary
 
@@ -144,11 +145,13 @@ multiply_no_nan = binary(
 )
 
 
+@elementwise_in(2)
 def divide_no_nan(x: Any, y: Any, name: str | None = None) -> Tensor:
     """x / y, and 0 where y is 0."""
     return _divide_no_nan(*_as_inexact(x, y), name)
 
 
+@elementwise_in(1)
 def reciprocal_no_nan(x: Any, name: str | None = None) -> Tensor:
     """1 / x, and 0 where x is 0."""
     return divide_no_nan(1.0, convert_to_tensor(x), name)
@@ -171,6 +174,7 @@ sign = unary(
 _abs = unary("Abs", "", np.abs, REALS & SIGNED, lambda g, x, y: g * sign(x), "abs")
 
 
+@elementwise_in(1)
 def abs_(x: Any, name: str | None = None) -> Tensor:
     """|x|, which is real even if x is complex."""
     x = convert_to_tensor(x)
@@ -183,6 +187,7 @@ rint = unary("Rint", "The nearest integer, with ties to even.", np.rint, FLOATS,
 _round = unary("Round", "", np.rint, FLOATS, None, "round")
 
 
+@elementwise_in(1)
 def round_(x: Any, name: str | None = None) -> Tensor:
     """The nearest integer, with ties to even."""
     x = convert_to_tensor(x)
@@ -339,6 +344,7 @@ def _as_inexact(x: Any, y: Any) -> tuple[Any, Any]:
     return x, y
 
 
+@elementwise_in(2)
 def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
     """x / y. Integers are divided as floats."""
     x, y = _as_inexact(x, y)
@@ -350,6 +356,7 @@ def divide(x: Any, y: Any, name: str | None = None) -> Tensor:
     return truediv(x, y, name)
 
 
+@overridable
 def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Any:
     """A scalar times a tensor or an IndexedSlices."""
     x = x if isinstance(x, IndexedSlices) else convert_to_tensor(x)
@@ -388,6 +395,7 @@ ADD_N = Op(
 )
 
 
+@overridable
 def add_n(inputs: Any, name: str | None = None) -> Tensor:
     """The sum of a list of tensors of one shape."""
     terms = convert_alike(inputs) if isinstance(inputs, Iterable) else []

@@ -14,6 +14,7 @@ from tensorbrook._src.core.conversion import convert_to_tensor, is_tensor
 from tensorbrook._src.core.graph import Operation
 from tensorbrook._src.core.op import Call, Op
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.composites import elementwise_in
 from tensorbrook._src.ops import arithmetic, comparisons, reductions, scopes
 
 
@@ -251,6 +252,7 @@ CHECK_NUMERICS = _check_numerics_op("CheckNumerics")
 CHECK_NUMERICS_V2 = _check_numerics_op("CheckNumericsV2")
 
 
+@elementwise_in(1)
 def check_numerics(tensor: Any, message: str, name: str | None = None) -> Tensor:
     """`tensor`, or an InvalidArgumentError if it or its gradient holds a NaN or an infinity."""
     return CHECK_NUMERICS(convert_to_tensor(tensor), message=message, name=name)

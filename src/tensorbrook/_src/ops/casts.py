@@ -13,6 +13,7 @@ from tensorbrook._src.core.indexed_slices import IndexedSlices
 from tensorbrook._src.core.op import Call, Op, Rule, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor, wrap
+from tensorbrook._src.ops.composites import elementwise_in
 from tensorbrook._src.ops import arithmetic, creation
 from tensorbrook._src.ops.elementwise import unary, unbroadcast
 
@@ -40,6 +41,7 @@ CAST = Op(
 )
 
 
+@elementwise_in(1)
 def cast(x: Any, dtype: Any, name: str | None = None) -> Tensor:
     """`x` as another dtype. Floats are rounded towards zero to become integers."""
     if type(x) is IndexedSlices:
@@ -48,6 +50,7 @@ def cast(x: Any, dtype: Any, name: str | None = None) -> Tensor:
     return x if x.dtype is dtype else CAST(x, DstT=dtype, name=name)
 
 
+@elementwise_in(1)
 def saturate_cast(value: Any, dtype: Any, name: str | None = None) -> Tensor:
     """`cast`, after clamping to the range that both dtypes can hold."""
     x, dtype = convert_to_tensor(value), dtypes.as_dtype(dtype)
@@ -106,6 +109,7 @@ BITCAST = Op(
 )
 
 
+@elementwise_in(1)
 def bitcast(input: Any, type: Any, name: str | None = None) -> Tensor:
     """The same bytes as another dtype. A change of size adds or consumes a last axis."""
     return BITCAST(convert_to_tensor(input), type=dtypes.as_dtype(type), name=name)
@@ -126,6 +130,7 @@ _conj = unary(
 )
 
 
+@elementwise_in(1)
 def conj(x: Any, name: str | None = None) -> Tensor:
     """The complex conjugate. A real tensor is returned as it is."""
     x = convert_to_tensor(x)
@@ -151,6 +156,7 @@ COMPLEX = Op(
 )
 
 
+@elementwise_in(2)
 def complex_(real: Any, imag: Any, name: str | None = None) -> Tensor:
     """Complex numbers from their two parts, which are both float32 or both float64."""
     real, imag = convert_to_tensor(real), convert_to_tensor(imag)
@@ -191,18 +197,21 @@ magnitude = _real_valued(
 )
 
 
+@elementwise_in(1)
 def real(input: Any, name: str | None = None) -> Tensor:
     """The real part."""
     x = convert_to_tensor(input)
     return _real(x, name) if x.dtype.is_complex else x
 
 
+@elementwise_in(1)
 def imag(input: Any, name: str | None = None) -> Tensor:
     """The imaginary part, which for a real tensor is zero."""
     x = convert_to_tensor(input)
     return _imag(x, name) if x.dtype.is_complex else creation.zeros_like(x, name=name)
 
 
+@elementwise_in(1)
 def angle(input: Any, name: str | None = None) -> Tensor:
     """The argument in radians, from -pi to pi."""
     x = convert_to_tensor(input)

@@ -9,6 +9,7 @@ from tensorbrook._src.core import shapes
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.indexed_slices import IndexedSlices
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.composites import elementwise_in
 from tensorbrook._src.ops import arithmetic, casts, reductions
 
 
@@ -22,6 +23,7 @@ def _with_values(t: Any, values: Tensor) -> Any:
     return values
 
 
+@elementwise_in(1)
 def clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any, name: str | None = None) -> Any:
     """`t` held between two bounds, which must broadcast to its shape."""
     x = _values(t)

@@ -13,6 +13,7 @@ from tensorbrook._src.core.dtypes import BOOL, FLOATS, NUMBERS, REALS, STRING
 from tensorbrook._src.core.op import Op, Rule, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import EagerTensor, Tensor
+from tensorbrook._src.ops.composites import elementwise_in
 from tensorbrook._src.ops.elementwise import Binary, Unary, binary, unary
 
 
@@ -65,11 +66,13 @@ def operands(x: Any, y: Any) -> Any:
     return (x, y) if type(x) is EagerTensor is type(y) else convert_alike((x, y))
 
 
+@elementwise_in(2)
 def equal(x: Any, y: Any, name: str | None = None) -> Tensor:
     """x == y."""
     return EQUAL(*operands(x, y), name=name)
 
 
+@elementwise_in(2)
 def not_equal(x: Any, y: Any, name: str | None = None) -> Tensor:
     """x != y."""
     return NOT_EQUAL(*operands(x, y), name=name)
@@ -108,6 +111,7 @@ logical_not = unary(
 )
 
 
+@elementwise_in(2)
 def logical_xor(x: Any, y: Any, name: str | None = "LogicalXor") -> Tensor:
     """x or y, but not both."""
     return logical_and(logical_or(x, y), logical_not(logical_and(x, y)), name)

@@ -7,7 +7,7 @@ its arguments searched for a composite with a rule for that function: dense call
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
 from tensorbrook._src.core.op import Rule
@@ -20,8 +20,8 @@ _rules: dict[tuple[type, str], Rule] = {}
 def overrides(kind: type, *names: str) -> Callable[[Function], Function]:
     """Register a rule for the functions of these names, when they are given a `kind`.
 
-    It takes the function and then its arguments, and may return NotImplemented. The rule for
-    `ELEMENTWISE` takes the function, a list of its operands and a dict of its other arguments.
+    It takes the function and then its arguments. The rule for `ELEMENTWISE`
+    takes the function, a list of its operands and a dict of its other arguments.
     """
 
     def register(rule: Function) -> Function:
@@ -31,13 +31,12 @@ def overrides(kind: type, *names: str) -> Callable[[Function], Function]:
     return register
 
 
-def redirect(error: Exception, name: str, given: Any, /, *arguments: Any, **keywords: Any) -> Any:
-    """Call the rule for `name` of a composite among `given`. Without one, raise `error` again."""
+def rule_for(name: str, given: Iterable[Any], error: Exception) -> Rule:
+    """The rule of the first composite among `given` that has one. Without one, `error` stands."""
     for value in given:
         for item in value if isinstance(value, (list, tuple)) else (value,):
-            rule = _rules.get((type(item), name))
-            if rule is not None and (result := rule(*arguments, **keywords)) is not NotImplemented:
-                return result
+            if (type(item), name) in _rules:
+                return _rules[type(item), name]
     raise error
 
 
@@ -48,10 +47,9 @@ def overridable(function: Function) -> Function:
     def public(*args: Any, **kwargs: Any) -> Any:
         try:
             return function(*args, **kwargs)
-        except (TypeError, ValueError) as caught:
-            error = caught
-        given = (*args, *kwargs.values())
-        return redirect(error, function.__name__, given, public, *args, **kwargs)
+        except (TypeError, ValueError) as error:
+            rule = rule_for(public.__name__, (*args, *kwargs.values()), error)
+        return rule(public, *args, **kwargs)
 
     return cast(Function, public)
 
@@ -64,12 +62,12 @@ def elementwise_in(count: int) -> Callable[[Function], Function]:
         def public(*args: Any, **kwargs: Any) -> Any:
             try:
                 return function(*args, **kwargs)
-            except (TypeError, ValueError) as caught:
-                error = caught
-            names = function.__code__.co_varnames[: function.__code__.co_argcount]
-            options = dict(zip(names, args), **kwargs)
-            operands = [options.pop(name, None) for name in names[:count]]
-            return redirect(error, ELEMENTWISE, operands, public, operands, options)
+            except (TypeError, ValueError) as error:
+                names = function.__code__.co_varnames[: function.__code__.co_argcount]
+                options = dict(zip(names, args)) | kwargs
+                operands = [options.pop(name, None) for name in names[:count]]
+                rule = rule_for(ELEMENTWISE, operands, error)
+            return rule(public, operands, options)
 
         return cast(Function, public)
 

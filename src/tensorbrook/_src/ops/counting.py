@@ -13,6 +13,7 @@ from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.op import Op, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import (
     arithmetic,
     casts,
@@ -61,6 +62,7 @@ DENSE_BINCOUNT = Op(
 )
 
 
+@overridable
 def bincount(
     arr: Any,
     weights: Any = None,

@@ -21,6 +21,7 @@ from tensorbrook._src.core.op import Op, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.storage import Variant
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.composites import elementwise_in, overridable
 from tensorbrook._src.ops import (
     affine,
     arithmetic,
@@ -58,6 +59,7 @@ FILL = Op(
 )
 
 
+@overridable
 def fill(dims: Any, value: Any, name: str | None = None, layout: None = None) -> Tensor:
     """A tensor of shape `dims` whose every element is the scalar `value`."""
     reject("fill", layout=layout)
@@ -98,6 +100,7 @@ ZEROS_LIKE = Op(
 )
 
 
+@elementwise_in(1)
 def zeros_like(
     input: Any, dtype: Any = None, name: str | None = None, layout: None = None
 ) -> Tensor:
@@ -108,6 +111,7 @@ def zeros_like(
     return zeros(shaping.shape_of(x), dtype or x.dtype, name, layout)
 
 
+@elementwise_in(1)
 def ones_like(
     input: Any, dtype: Any = None, name: str | None = None, layout: None = None
 ) -> Tensor:
@@ -237,6 +241,7 @@ ONE_HOT = Op(
 )
 
 
+@overridable
 def one_hot(
     indices: Any,
     depth: Any,

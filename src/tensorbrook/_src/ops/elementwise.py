@@ -20,6 +20,7 @@ from tensorbrook._src.core.mode import EAGER, kernel_context
 from tensorbrook._src.core.op import OPS, Call, Op, Rule, no_gradient
 from tensorbrook._src.core.tensor import EagerTensor, Tensor, as_storage
 
+from tensorbrook._src.ops.composites import ELEMENTWISE, rule_for
 _current_mode, _ndarray = mode.current, np.ndarray
 
 
@@ -92,7 +93,12 @@ def unary(
     )
 
     def function(x: Any, name: str | None = None) -> Tensor:
-        return op(x if type(x) is EagerTensor else convert_to_tensor(x), name=name)
+        if type(x) is not EagerTensor:
+            try:
+                x = convert_to_tensor(x)
+            except ValueError as error:
+                return rule_for(ELEMENTWISE, [x], error)(function, [x], {"name": name})
+        return op(x, name=name)
 
     return _publish(function, op, doc)
 
@@ -149,7 +155,10 @@ def _binary_function(op: Op, types: frozenset[DType]) -> Callable[..., Tensor]:
         else:
             b = None
         if b is None:
-            x, y = convert_alike((x, y))
+            try:
+                x, y = convert_alike((x, y))
+            except ValueError as error:
+                return rule_for(ELEMENTWISE, [x, y], error)(function, [x, y], {"name": name})
         elif _current_mode() is EAGER and dtype in types:
             try:
                 array = kernel_context().run(kernel, a, b)

@@ -14,6 +14,7 @@ from tensorbrook._src.core.indexed_slices import IndexedSlices
 from tensorbrook._src.core.op import Call, Op, Rule
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import casts, comparisons, creation, joining, layout, segments, shaping
 
 _INDEX_TYPES = dtypes.INDICES | {dtypes.int16}
@@ -137,6 +138,7 @@ GATHER = Op(
 )
 
 
+@overridable
 def gather(
     params: Any,
     indices: Any,
@@ -242,6 +244,7 @@ GATHER_ND = Op(
 )
 
 
+@overridable
 def gather_nd(
     params: Any,
     indices: Any,

@@ -15,6 +15,7 @@ from tensorbrook._src.core.conversion import convert_alike, convert_to_indices, 
 from tensorbrook._src.core.op import Call, Op
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import casts, shaping
 
 
@@ -61,6 +62,7 @@ CONCAT = Op(
 )
 
 
+@overridable
 def concat(values: Any, axis: Any, name: str = "concat") -> Tensor:
     """Join tensors along an axis that they all have."""
     if not isinstance(values, (list, tuple)):
@@ -106,6 +108,7 @@ PACK = Op(
 )
 
 
+@overridable
 def stack(values: Any, axis: int = 0, name: str = "stack") -> Tensor:
     """Join tensors of one shape along a new axis."""
     if axis == 0:
@@ -238,6 +241,7 @@ SPLIT_V = Op(
 )
 
 
+@overridable
 def split(
     value: Any, num_or_size_splits: Any, axis: Any = 0, num: int | None = None, name: str = "split"
 ) -> list[Tensor]:

@@ -12,6 +12,7 @@ from tensorbrook._src.core.conversion import convert_to_indices, convert_to_tens
 from tensorbrook._src.core.op import Call, Op, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import casts, creation, joining, reductions, shaping, slicing
 from tensorbrook._src.ops.elementwise import unbroadcast
 
@@ -137,6 +138,7 @@ BROADCAST_TO = Op(
 )
 
 
+@overridable
 def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
     """`input`, repeated along new leading axes and along its axes of size 1 to have `shape`."""
     return BROADCAST_TO(convert_to_tensor(input), convert_to_indices(shape), name=name)
@@ -189,6 +191,7 @@ TILE = Op(
 )
 
 
+@overridable
 def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
     """`input`, laid end to end `multiples[i]` times along each axis `i`."""
     return TILE(convert_to_tensor(input), convert_to_indices(multiples), name=name)
@@ -221,6 +224,7 @@ REVERSE = Op(
 )
 
 
+@overridable
 def reverse(tensor: Any, axis: Any, name: str | None = None) -> Tensor:
     """`tensor`, backwards along each of the axes in the vector `axis`."""
     return REVERSE(convert_to_tensor(tensor), convert_to_indices(axis), name=name)

@@ -13,6 +13,7 @@ from tensorbrook._src.core.conversion import convert_alike, convert_to_indices, 
 from tensorbrook._src.core.op import Call, Op
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import EagerTensor, Tensor
+from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import (
     casts,
     creation,
@@ -184,6 +185,7 @@ MIXED_BATCH_MATMUL = Op(
 )
 
 
+@overridable
 def matmul(
     a: Any,
     b: Any,

@@ -15,6 +15,7 @@ from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.op import Call, Op
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import casts, comparisons, creation, gathering, joining, shaping
 
 
@@ -58,6 +59,7 @@ DYNAMIC_PARTITION = Op(
 )
 
 
+@overridable
 def dynamic_partition(
     data: Any, partitions: Any, num_partitions: int, name: str | None = None
 ) -> list[Tensor]:

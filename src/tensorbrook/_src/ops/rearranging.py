@@ -1,9 +1,8 @@
-"""Rotating, repeating and reversing runs of elements, and trading space for batch."""
+"""Rotating, repeating and reversing runs of elements."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -195,114 +194,3 @@ UNRAVEL_INDEX = Op(
 def unravel_index(indices: Any, dims: Any, name: str | None = None) -> Tensor:
     """The coordinates in shape `dims` of flat indices, with one row for each axis."""
     return UNRAVEL_INDEX(*shaping.convert_indices_alike(indices, dims), name=name)
-
-
-def _block_sizes(x: Tensor, block_shape: Tensor, margins: Tensor) -> tuple[Any, ...] | None:
-    """The block's sizes, the total margin of each of its axes, and the dims of `x`."""
-    count = shapes.with_rank(block_shape.dims, 1, "block_shape")[0]
-    shapes.merge(margins.dims, (count, 2))
-    if count is None or shapes.with_rank_at_least(x.dims, count + 1) is None:
-        return None
-    blocks, sides = static.ints(block_shape) or (), static.ints(margins) or (None,) * (2 * count)
-    if any(size is not None and size < 1 for size in blocks):
-        raise ValueError(f"block sizes must be positive, but are {shapes.show(blocks)}")
-    if any(side is not None and side < 0 for side in sides):
-        raise ValueError(f"paddings and crops must not be negative, but are {shapes.show(sides)}")
-    totals = [None if None in pair else sum(pair) for pair in zip(sides[::2], sides[1::2])]
-    return blocks, totals, x.dims
-
-
-def _divided(size: int | None, parts: int | None) -> int | None:
-    if size is None or parts is None:
-        return None
-    if size % parts:
-        raise ValueError(f"the size {size} is not a multiple of the block size {parts}")
-    return size // parts
-
-
-def _batched_dims(x: Tensor, block_shape: Tensor, paddings: Tensor) -> Dims:
-    if (known := _block_sizes(x, block_shape, paddings)) is None:
-        return None
-    blocks, totals, dims = known
-    padded = [None if None in pair else sum(pair) for pair in zip(dims[1:], totals)]
-    batch = shapes.element_count((dims[0], *blocks))
-    return (batch, *map(_divided, padded, blocks), *dims[len(blocks) + 1 :])
-
-
-def _spaced_dims(x: Tensor, block_shape: Tensor, crops: Tensor) -> Dims:
-    if (known := _block_sizes(x, block_shape, crops)) is None:
-        return None
-    blocks, totals, dims = known
-    space = [None if None in t else t[0] * t[1] - t[2] for t in zip(dims[1:], blocks, totals)]
-    batch = _divided(dims[0], shapes.element_count(blocks))
-    return shapes.as_dims((batch, *space, *dims[len(blocks) + 1 :]))
-
-
-def _to_batch(x: Any, blocks: Sequence[int], paddings: Sequence[Any], using: Any) -> Any:
-    """`using` is NumPy or the IR, whose `pad`, `reshape` and `transpose` agree."""
-    count, batch, rest = len(blocks), x.shape[0], x.shape[len(blocks) + 1 :]
-    x = using.pad(x, [(0, 0), *paddings, *[(0, 0)] * len(rest)])
-    space = [size // block for size, block in zip(x.shape[1:], blocks)]
-    x = using.reshape(x, [batch, *(n for pair in zip(space, blocks) for n in pair), math.prod(rest)])
-    x = using.transpose(x, [*range(2, 2 * count + 1, 2), 0, *range(1, 2 * count + 2, 2)])
-    return using.reshape(x, [batch * math.prod(blocks), *space, *rest])
-
-
-def _to_space(x: Any, blocks: Sequence[int], crops: Sequence[Any], using: Any, cut: Any) -> Any:
-    count, batch = len(blocks), x.shape[0] // math.prod(blocks)
-    space, rest = x.shape[1 : count + 1], x.shape[count + 1 :]
-    x = using.reshape(x, [*blocks, batch, *space, math.prod(rest)])
-    interleaved = (axis for first in range(count) for axis in (count + 1 + first, first))
-    x = using.transpose(x, [count, *interleaved, 2 * count + 1])
-    sizes = [size * block for size, block in zip(space, blocks)]
-    window = (slice(before, size - after) for size, (before, after) in zip(sizes, crops))
-    return cut(using.reshape(x, [batch, *sizes, *rest]), (slice(None), *window))
-
-
-_BLOCK_TYPES = {"Tblock_shape": dtypes.INDICES, "Tcrops": dtypes.INDICES, "T": dtypes.NUMBERS}
-SPACE_TO_BATCH = Op(
-    "SpaceToBatchND(input: T, block_shape: Tblock_shape, paddings: Tpaddings) -> output: T",
-    kernel=lambda x, blocks, paddings: _to_batch(x, blocks.tolist(), paddings.tolist(), np),
-    shape=_batched_dims,
-    gradient=lambda call, g: [BATCH_TO_SPACE(g, *call.inputs[1:]), None, None],
-    lower=lambda x, blocks, paddings: _to_batch(x, blocks.static(), paddings.static(), ir),
-    types=_BLOCK_TYPES,
-)
-BATCH_TO_SPACE = Op(
-    "BatchToSpaceND(input: T, block_shape: Tblock_shape, crops: Tcrops) -> output: T",
-    kernel=lambda x, blocks, crops: _to_space(
-        x, blocks.tolist(), crops.tolist(), np, np.ndarray.__getitem__
-    ),
-    shape=_spaced_dims,
-    gradient=lambda call, g: [SPACE_TO_BATCH(g, *call.inputs[1:]), None, None],
-    lower=lambda x, blocks, crops: _to_space(x, blocks.static(), crops.static(), ir, ir.slice_),
-    types=_BLOCK_TYPES,
-)
-
-
-def space_to_batch(input: Any, block_shape: Any, paddings: Any, name: str | None = None) -> Tensor:
-    """Pad the axes after the first, and make a batch item of each position within their blocks."""
-    blocks, paddings = convert_to_indices(block_shape), convert_to_indices(paddings)
-    return SPACE_TO_BATCH(convert_to_tensor(input), blocks, paddings, name=name)
-
-
-def batch_to_space(input: Any, block_shape: Any, crops: Any, name: str | None = None) -> Tensor:
-    """The inverse of `space_to_batch`. An integer `block_shape` serves for two axes."""
-    blocks = convert_to_indices([block_shape] * 2 if type(block_shape) is int else block_shape)
-    return BATCH_TO_SPACE(convert_to_tensor(input), blocks, convert_to_indices(crops), name=name)
-
-
-def required_space_to_batch_paddings(
-    input_shape: Any, block_shape: Any, base_paddings: Any = None, name: str | None = None
-) -> tuple[Tensor, Tensor]:
-    """The paddings that make each size a multiple of its block, and the crops that undo the extra."""
-    sizes, blocks = (convert_to_tensor(each, dtypes.int32) for each in (input_shape, block_shape))
-    blocks.shape.assert_is_fully_defined()
-    (count,) = shapes.with_rank(shapes.merge(sizes.dims, blocks.dims), 1, "block_shape")
-    if base_paddings is None or not count:
-        base_paddings = creation.zeros([count, 2], dtypes.int32)
-    base = convert_to_tensor(base_paddings, dtypes.int32)
-    shapes.merge(base.dims, (count, 2))
-    extra = -(sizes + reductions.reduce_sum(base, 1)) % blocks
-    crops = joining.stack([creation.zeros_like(blocks), extra], 1, name or "crops")
-    return base + crops, crops

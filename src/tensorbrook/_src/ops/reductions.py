@@ -14,6 +14,7 @@ from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.op import Call, Op, Rule, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import EagerTensor, Tensor, wrap
+from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import (
     arithmetic,
     casts,
@@ -104,7 +105,7 @@ def _reduction(
             return wrap(mode.kernel_context().run(kernel, x.storage, axis, bool(keepdims)))
         return op(x, _axes_of(x, axis), keep_dims=bool(keepdims), name=name)
 
-    published: Any = function
+    published: Any = overridable(function)
     published.op, published.__doc__ = op, doc
     published.__name__ = published.__qualname__ = name
     return published

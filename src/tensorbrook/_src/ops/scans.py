@@ -13,6 +13,7 @@ from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.op import Op, Rule
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import arithmetic, casts, comparisons, selection, transcendental
 from tensorbrook._src.ops.elementwise import in_float32
 
@@ -135,6 +136,7 @@ def _run(op: Op, x: Any, axis: Any, exclusive: bool, reverse: bool, name: str | 
     return op(*inputs, exclusive=bool(exclusive), reverse=bool(reverse), name=name)
 
 
+@overridable
 def cumsum(
     x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None
 ) -> Tensor:

@@ -13,6 +13,7 @@ from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.op import Call, Op, Rule
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import (
     arithmetic,
     casts,
@@ -94,7 +95,8 @@ def _unsorted(name: str, combiner: str, types: frozenset[DType], gradient: Rule)
     function.__doc__ = (
         f"`reduce_{name.lower()}` over each segment's rows. Negative ids are dropped."
     )
-    return function
+    function.__name__ = function.__qualname__ = f"unsorted_segment_{name.lower()}"
+    return overridable(function)
 
 
 def _spread(rows: Tensor, ids: Tensor) -> Tensor:
@@ -151,6 +153,7 @@ unsorted_segment_max = _unsorted("Max", "maximum", dtypes.REALS, _extreme_gradie
 unsorted_segment_min = _unsorted("Min", "minimum", dtypes.REALS, _extreme_gradient)
 
 
+@overridable
 def unsorted_segment_mean(
     data: Any, segment_ids: Any, num_segments: Any, name: str | None = None
 ) -> Tensor:
@@ -160,6 +163,7 @@ def unsorted_segment_mean(
     return arithmetic.truediv(total, _sizes(total, ids, num_segments), name)
 
 
+@overridable
 def unsorted_segment_sqrt_n(
     data: Any, segment_ids: Any, num_segments: Any, name: str | None = None
 ) -> Tensor:

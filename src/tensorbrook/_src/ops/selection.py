@@ -10,6 +10,7 @@ from tensorbrook._src.core import dtypes, ir, shapes, static
 from tensorbrook._src.core.conversion import convert_alike, convert_to_tensor, from_array
 from tensorbrook._src.core.op import Call, Op, no_gradient
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import creation, gathering, joining, shaping
 from tensorbrook._src.ops.elementwise import unbroadcast
 
@@ -43,6 +44,7 @@ WHERE = Op(
 )
 
 
+@overridable
 def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:
     """`x` where `condition` holds and `y` elsewhere; or, alone, the coordinates where it holds."""
     if x is None and y is None:

@@ -14,6 +14,7 @@ from tensorbrook._src.core.op import Call, Op, no_gradient
 from tensorbrook._src.core.shapes import Dims, TensorShape
 from tensorbrook._src.core.specs import CompositeTensor
 from tensorbrook._src.core.tensor import Operators, Tensor, wrap
+from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import reductions
 
 SHAPE = Op(
@@ -28,6 +29,7 @@ SHAPE = Op(
 )
 
 
+@overridable
 def shape(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
     """The shape at run time, as a vector."""
     out_type = dtypes.as_dtype(out_type or dtypes.int32)
@@ -76,6 +78,7 @@ SIZE = Op(
 )
 
 
+@overridable
 def size(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
     """The number of elements."""
     out_type = dtypes.as_dtype(out_type or dtypes.int32)
@@ -93,6 +96,7 @@ RANK = Op(
 )
 
 
+@overridable
 def rank(input: Any, name: str | None = None) -> Tensor:
     """The number of axes."""
     return RANK(convert_to_tensor(input), name=name)
@@ -158,6 +162,7 @@ RESHAPE = Op(
 )
 
 
+@overridable
 def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
     """The same elements in another shape, one size of which may be -1."""
     return RESHAPE(convert_to_tensor(tensor), convert_to_indices(shape), name=name)
@@ -190,6 +195,7 @@ SQUEEZE = Op(
 )
 
 
+@overridable
 def squeeze(input: Any, axis: Any = None, name: str | None = None) -> Tensor:
     """Drop the given axes of size 1, or all of them."""
     axes = [] if axis is None else np.ravel(axis).tolist()
@@ -220,6 +226,7 @@ EXPAND_DIMS = Op(
 )
 
 
+@overridable
 def expand_dims(input: Any, axis: Any, name: str | None = None) -> Tensor:
     """Insert an axis of size 1, which becomes axis `axis` of the result."""
     return EXPAND_DIMS(convert_to_tensor(input), convert_to_indices(axis), name=name)

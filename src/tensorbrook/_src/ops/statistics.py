@@ -7,6 +7,7 @@ from typing import Any
 from tensorbrook._src.core import dtypes
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import (
     arithmetic,
     casts,
@@ -26,6 +27,7 @@ def _variance(x: Tensor, axis: Any, keepdims: bool, name: str | None = None) -> 
     return reductions.reduce_mean(casts.real(squares), axis, keepdims, name)
 
 
+@overridable
 def reduce_variance(
     input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
 ) -> Tensor:
@@ -34,6 +36,7 @@ def reduce_variance(
     return casts.cast(_variance(x, axis, keepdims, name), x.dtype.real_dtype)
 
 
+@overridable
 def reduce_std(
     input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
 ) -> Tensor:

@@ -10,6 +10,7 @@ import numpy as np
 from tensorbrook._src.core.dtypes import FLOATS, INEXACT
 from tensorbrook._src.core.op import Rule
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.composites import elementwise_in
 from tensorbrook._src.ops import arithmetic, casts
 from tensorbrook._src.ops.elementwise import Unary, binary, in_float32, unary
 from tensorbrook._src.ops.formulas import horner, one_by_one
@@ -60,6 +61,7 @@ _atan2 = binary(
 )
 
 
+@elementwise_in(2)
 def atan2(y: Any, x: Any, name: str | None = None) -> Tensor:
     """The angle of the point (x, y), from -pi to pi."""
     return _atan2(y, x, name)

@@ -16,6 +16,7 @@ from tensorbrook._src.core.dtypes import FLOATS, REALS, DType
 from tensorbrook._src.core.op import Call, Op, Rule
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.composites import elementwise_in
 from tensorbrook._src.ops import casts, creation, joining, selection, transcendental
 from tensorbrook._src.ops.elementwise import in_float32
 
@@ -168,11 +169,13 @@ SOFTSIGN = _activation(
 )
 
 
+@elementwise_in(1)
 def relu(features: Any, name: str | None = None) -> Tensor:
     """max(features, 0)."""
     return RELU(convert_to_tensor(features), name=name)
 
 
+@elementwise_in(1)
 def relu6(features: Any, name: str | None = None) -> Tensor:
     """min(max(features, 0), 6)."""
     return RELU6(convert_to_tensor(features), name=name)
@@ -184,6 +187,7 @@ def crelu(features: Any, axis: Any = -1, name: str | None = None) -> Tensor:
     return RELU(joining.concat([x, -x], axis), name=name)
 
 
+@elementwise_in(1)
 def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Tensor:
     """`features`, with the negative ones multiplied by `alpha`."""
     x = convert_to_tensor(features)
@@ -194,26 +198,31 @@ def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Tens
     return LEAKY_RELU(x, alpha=float(np.float32(alpha)), name=name)
 
 
+@elementwise_in(1)
 def elu(features: Any, name: str | None = None) -> Tensor:
     """`features`, with exp(x) - 1 for each negative x."""
     return ELU(convert_to_tensor(features), name=name)
 
 
+@elementwise_in(1)
 def selu(features: Any, name: str | None = None) -> Tensor:
     """An `elu`, scaled so that it keeps a mean of 0 and a variance of 1."""
     return SELU(convert_to_tensor(features), name=name)
 
 
+@elementwise_in(1)
 def softplus(features: Any, name: str | None = None) -> Tensor:
     """log(1 + exp(features)), without overflow."""
     return SOFTPLUS(convert_to_tensor(features), name=name)
 
 
+@elementwise_in(1)
 def softsign(features: Any, name: str | None = None) -> Tensor:
     """features / (1 + |features|)."""
     return SOFTSIGN(convert_to_tensor(features), name=name)
 
 
+@elementwise_in(1)
 def gelu(features: Any, approximate: bool = False, name: str | None = None) -> Tensor:
     """x times the normal distribution function at x, or with `approximate` its tanh form."""
     x = convert_to_tensor(features)
@@ -225,6 +234,7 @@ def gelu(features: Any, approximate: bool = False, name: str | None = None) -> T
     return 0.5 * x * transcendental.erfc(x * -math.sqrt(0.5))
 
 
+@elementwise_in(1)
 def silu(features: Any, beta: Any = 1.0) -> Tensor:
     """features * sigmoid(beta * features)."""
     x = convert_to_tensor(features)

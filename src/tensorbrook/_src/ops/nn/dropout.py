@@ -12,6 +12,7 @@ import numpy as np
 from tensorbrook._src.core.conversion import convert_to_tensor, is_tensor
 from tensorbrook._src.core.shapes import TensorShape
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.composites import elementwise_in
 from tensorbrook._src.ops import selection, shaping
 from tensorbrook._src.ops.random import sampling, streams
 
@@ -57,6 +58,7 @@ def general_dropout(
     return result
 
 
+@elementwise_in(1)
 def dropout(
     x: Any, rate: Any, noise_shape: Any = None, seed: int | None = None, name: str | None = None
 ) -> Tensor:
@@ -66,6 +68,7 @@ def dropout(
     return general_dropout(x, rate, partial(sampling.uniform, seed=seed), noise_shape, name)
 
 
+@elementwise_in(1)
 def stateless_dropout(
     x: Any,
     rate: Any,

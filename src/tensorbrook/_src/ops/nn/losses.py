@@ -9,6 +9,7 @@ from tensorbrook._src.core import dtypes, ir, shapes, static
 from tensorbrook._src.core.conversion import convert_alike, convert_to_tensor
 from tensorbrook._src.core.op import Op
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.composites import elementwise_in
 from tensorbrook._src.ops import arithmetic, casts, reductions, selection, shaping, transcendental
 from tensorbrook._src.ops.elementwise import in_float32
 from tensorbrook._src.ops.nn import activations
@@ -47,6 +48,7 @@ def _paired(labels: Any, logits: Any) -> tuple[Tensor, Tensor]:
     return labels, logits
 
 
+@elementwise_in(2)
 def sigmoid_cross_entropy_with_logits(
     labels: Any = None, logits: Any = None, name: str | None = None
 ) -> Tensor:

@@ -11,6 +11,7 @@ from tensorbrook._src.core.conversion import convert_to_indices, convert_to_tens
 from tensorbrook._src.core.op import Call, Op
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import (
     casts,
     creation,
@@ -103,6 +104,7 @@ def _shifted_along(x: Tensor, axis: Any) -> Tensor:
     return x - shaping.stop_gradient(reductions.reduce_max(x, axis, keepdims=True))
 
 
+@overridable
 def softmax(logits: Any, axis: Any = None, name: str | None = None) -> Tensor:
     """exp(logits), scaled to sum to 1 along `axis`, which is by default the last."""
     x = convert_to_tensor(logits)

@@ -113,9 +113,9 @@ def elementwise(function: Rule, operands: Sequence[Any], options: dict[str, Any]
     return assemble(function(*values, **options), partitions)
 
 
-@overrides(RaggedTensor, "add_n", "join")
-def _of_list(function: Rule, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-    return map_flat_values(function, inputs, *args, **kwargs)
+@overrides(RaggedTensor, "add_n", "join", "scalar_mul")
+def _on_flat_values(function: Rule, *args: Any, **kwargs: Any) -> Any:
+    return map_flat_values(function, *args, **kwargs)
 
 
 @overrides(RaggedTensor, "where")

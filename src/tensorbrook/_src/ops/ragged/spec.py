@@ -77,11 +77,3 @@ class RaggedTensorSpec(TypeSpec):
             uniform = None if length is None else convert_to_tensor(length, self.row_splits_dtype)
             partitions.append(RowPartition(splits, uniform))
         return assemble(values, partitions)
-
-    def _batch(self, batch_size: int | None) -> RaggedTensorSpec:
-        shape = [batch_size] + self.shape
-        return RaggedTensorSpec(shape, self.dtype, self.ragged_rank + 1, self.row_splits_dtype)
-
-    def _unbatch(self) -> RaggedTensorSpec:
-        shape = self.shape[1:]
-        return RaggedTensorSpec(shape, self.dtype, self.ragged_rank - 1, self.row_splits_dtype)

@@ -138,12 +138,6 @@ class SparseTensorSpec(TypeSpec):
             sparse._dims = shapes.merge(static.dims(sparse.dense_shape), sparse._dims)
         return sparse
 
-    def _batch(self, batch_size: int | None) -> SparseTensorSpec:
-        return SparseTensorSpec([batch_size] + self.shape, self.dtype)
-
-    def _unbatch(self) -> SparseTensorSpec:
-        return SparseTensorSpec(self.shape.with_rank_at_least(1)[1:], self.dtype)
-
 
 # The functions that take sparse tensors. All of them map 0 to 0.
 _OF_VALUES = frozenset("abs cast erf neg sign sqrt square tanh".split())
@@ -152,7 +146,7 @@ _OF_VALUES = frozenset("abs cast erf neg sign sqrt square tanh".split())
 @overrides(SparseTensor, ELEMENTWISE)
 def _elementwise(function: Rule, operands: Sequence[Any], options: dict[str, Any]) -> Any:
     if function.__name__.lower().rstrip("_") not in _OF_VALUES:
-        return NotImplemented
+        raise ValueError(f"{function.__name__} takes no SparseTensor; use tf.sparse.map_values")
     return operands[0].with_values(function(operands[0].values, **options))
 
 

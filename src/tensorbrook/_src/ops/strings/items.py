@@ -50,4 +50,6 @@ def each_string(
 
 def apply(op: Op, strings: Any, *others: Any, **attrs: Any) -> Any:
     """Call an op that keeps the shape of its first input, which holds strings."""
+    if hasattr(strings, "with_flat_values"):
+        return strings.with_flat_values(apply(op, strings.flat_values, *others, **attrs))
     return op(convert_to_tensor(strings, dtype_hint=dtypes.string), *others, **attrs)

@@ -14,6 +14,7 @@ from tensorbrook._src.core.conversion import convert_alike, convert_to_indices, 
 from tensorbrook._src.core.op import Op, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import creation, shaping
 from tensorbrook._src.ops.strings.items import apply, array_of, as_bytes, each_string, items, one_of
 
@@ -40,6 +41,7 @@ STRING_JOIN = Op(
 )
 
 
+@overridable
 def join(inputs: Any, separator: str = "", name: str | None = None) -> Tensor:
     """Concatenate the matching strings of several tensors, each of one shape or a scalar."""
     if not isinstance(inputs, (list, tuple, Tensor, np.ndarray)):
@@ -84,6 +86,7 @@ REDUCE_JOIN = Op(
 )
 
 
+@overridable
 def reduce_join(
     inputs: Any,
     axis: Any = None,
