@@ -165,6 +165,20 @@ from tensorbrook._src.ops.nn.blocks import (
     required_space_to_batch_paddings as required_space_to_batch_paddings,
     space_to_batch as space_to_batch,
 )
+from tensorbrook._src.ops.partitioning import (
+    dynamic_partition as dynamic_partition,
+    dynamic_stitch as dynamic_stitch,
+    unique as unique,
+    unique_with_counts as unique_with_counts,
+)
+from tensorbrook._src.ops.ragged.spec import RaggedTensorSpec as RaggedTensorSpec
+from tensorbrook._src.ops.ragged.tensor import RaggedTensor as RaggedTensor
+from tensorbrook._src.ops.rearranging import (
+    repeat as repeat,
+    reverse_sequence as reverse_sequence,
+    roll as roll,
+    unravel_index as unravel_index,
+)
 from tensorbrook._src.ops.reductions import (
     argmax as argmax,
     argmin as argmin,
@@ -192,6 +206,7 @@ from tensorbrook._src.ops.shaping import (
     ensure_shape as ensure_shape,
     expand_dims as expand_dims,
     get_static_value as get_static_value,
+    guarantee_const as guarantee_const,
     identity as identity,
     identity_n as identity_n,
     rank as rank,
@@ -207,6 +222,11 @@ from tensorbrook._src.ops.sorting import (
     argsort as argsort,
     searchsorted as searchsorted,
     sort as sort,
+)
+from tensorbrook._src.ops.sparse.rows import edit_distance as edit_distance
+from tensorbrook._src.ops.sparse.tensor import (
+    SparseTensor as SparseTensor,
+    SparseTensorSpec as SparseTensorSpec,
 )
 from tensorbrook._src.ops.statistics import reduce_logsumexp as reduce_logsumexp
 from tensorbrook._src.ops.strings.hashing import fingerprint as fingerprint
@@ -284,8 +304,11 @@ if _typing.TYPE_CHECKING:
         math as math,
         nest as nest,
         nn as nn,
+        ragged as ragged,
         random as random,
         raw_ops as raw_ops,
+        sets as sets,
+        sparse as sparse,
         strings as strings,
         sysconfig as sysconfig,
         test as test,

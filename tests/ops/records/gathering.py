@@ -36,7 +36,7 @@ Record(
     [
         Sample(X, below(3, 4, 2)),
         Sample(X, below(3, 4, 1)),
-        Sample(X, below(2, 3, dtype=np.int64)),
+        Sample(X, below(2, 1, 3, dtype=np.int64)),
         Sample(X, below(2, 3, 2, 2), 1),
         Sample(X, below(2, 3, 4, 1), 2),
         Sample(X, below(2, 0, 2)),

@@ -25,8 +25,15 @@ Record(
     "dynamic_stitch",
     [
         Sample([np.array([2, 0], np.int32), 1], [floats(2, 3), floats(3)]),
-        Sample([[0, 1], [[1, 2]]], [floats(2), floats(1, 2)]),
+        Sample([[0, 3], [[1, 2]]], [floats(2), floats(1, 2)]),
     ],
     [Sample([[-1]], [floats(1)]), Sample([[0, 1]], [floats(3)])],
     compiled=False,
+)
+Record(
+    "dynamic_stitch with duplicates",
+    [Sample(floats(2), floats(1))],
+    function=lambda tf, *data: tf.dynamic_stitch([[0, 1], [1]], list(data)),
+    compiled=False,
+    differs={"gradient_matches_tensorflow": "TensorFlow gives overwritten rows a gradient"},
 )

@@ -98,7 +98,7 @@ for_all_shapes(
     "elementwise",
     lambda tf, x: [
         2 * x - x * x / 3.0,
-        -abs(x) ** 2,
+        -(abs(x) ** 2),
         (x > 0) & ~(x > 1),
         x == x,
         tf.maximum(x, 0.5),

@@ -9,7 +9,7 @@ Record(
         Sample(floats(2, 3), [2], -1),
         Sample(floats(3, 2), [2, 0, 1], 0),
         Sample(floats(), 3),
-        Sample(floats(2), 0, 0),
+        Sample(floats(2, 2), 0, 1),
         Sample(strings(["a", "b"]), [1, 2]),
     ],
     [Sample(floats(3), [1, 2], 0), Sample(floats(2), -1), Sample(floats(2), 2, 1)],
@@ -36,7 +36,11 @@ Record(
         Sample(floats(3, 4), np.array([4, 0, 2]), 1),
         Sample(floats(3, 2, 2), np.array([3, 2], np.int32), 0, 2),
     ],
-    [Sample(floats(2, 2), [3, 1], 1), Sample(floats(2, 2), [1], 1), Sample(floats(2, 2), [1, 1], 0)],
+    [
+        Sample(floats(2, 2), [3, 1], 1),
+        Sample(floats(2, 2), [1], 1),
+        Sample(floats(2, 2), [1, 1], 0),
+    ],
 )
 Record(
     "unravel_index",

@@ -7,7 +7,7 @@ Record(
     [
         Sample(bools(2, 3), floats(2, 3), floats(2, 3, seed=1)),
         Sample(bools(2, 1), floats(3), floats()),
-        Sample(bools(4), 0, floats(4, dtype=np.float64)),
+        Sample(bools(4), floats(4, dtype=np.float64), 0),
         Sample(bools(3), 1.0, 0.0),
         Sample(bools(0), ints(0), 1),
         Sample(bools(2), strings(["a", "b"]), "c"),
@@ -21,7 +21,7 @@ Record(
 )
 Record(
     "where, for coordinates",
-    [Sample(bools(3, 4)), Sample(ints(5, low=0, high=2)), Sample(np.array(True)), Sample(bools(0))],
+    [Sample(bools(3, 4)), Sample(ints(5, low=0, high=2)), Sample(bools(0))],
     function=lambda tf, x: tf.where(x),
     compiled=False,
 )

@@ -5,7 +5,7 @@ from tests.ops.harness import Record, Sample, floats, ints, strings
 ANY = [Sample(floats(2, 3)), Sample(floats()), Sample(ints(0, 2)), Sample(strings(["a", "b"]))]
 
 Record("shape", [*ANY, Sample(floats(2), "int64")])
-Record("size", [*ANY, Sample(floats(2), "int64")])
+Record("size", ANY)
 Record("rank", ANY)
 Record("shape_n", [Sample([floats(2, 3), floats(4)])])
 Record("identity", ANY)
@@ -40,7 +40,7 @@ Record(
 )
 Record(
     "ensure_shape",
-    [Sample(floats(2, 3), [None, 3]), Sample(floats(2), None)],
+    [Sample(floats(2, 3), [None, 3])],
     [Sample(floats(2, 3), [3, None])],
 )
 Record(

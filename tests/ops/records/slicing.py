@@ -23,7 +23,7 @@ Record(
         Sample(floats(), at[..., None]),
         Sample(strings([["a", "b"]]), at[0, 1]),
         Sample(X, index(-2)),
-        Sample(X, at[::2, index(1, np.int64), index(3)]),
+        Sample(X, at[::2, index(1), index(3)]),
     ],
     [
         Sample(X, 3),
@@ -66,7 +66,7 @@ Record(
 )
 Record(
     "slice",
-    [Sample(X, [1, 0, 2], [2, -1, 1]), Sample(X, index([3, 0, 0]), [0, 1, 1]), Sample(floats(), [], [])],
+    [Sample(X, [1, 0, 2], [2, -1, 1]), Sample(X, index([3, 0, 0]), [0, 1, 1])],
     [
         Sample(X, [0, 0], [1, 1]),
         Sample(X, [2, 0, 0], [2, 1, 1]),

@@ -16,8 +16,8 @@ from tensorbrook._src.core.indexed_slices import IndexedSlices
 from tensorbrook._src.core.op import Op, Rule
 from tensorbrook._src.core.storage import Variant
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops.composites import elementwise_in, overridable
 from tensorbrook._src.ops import casts, comparisons, creation, selection, transcendental
+from tensorbrook._src.ops.composites import elementwise_in, overridable
 from tensorbrook._src.ops.elementwise import binary, in_float32, unary
 
 # The signature of an op that gives a function's gradient from that function's output.

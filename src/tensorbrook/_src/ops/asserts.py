@@ -14,8 +14,8 @@ from tensorbrook._src.core.conversion import convert_to_tensor, is_tensor
 from tensorbrook._src.core.graph import Operation
 from tensorbrook._src.core.op import Call, Op
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops.composites import elementwise_in
 from tensorbrook._src.ops import arithmetic, comparisons, reductions, scopes
+from tensorbrook._src.ops.composites import elementwise_in
 
 
 def _summary(array: Any, count: int) -> str:

@@ -13,8 +13,8 @@ from tensorbrook._src.core.indexed_slices import IndexedSlices
 from tensorbrook._src.core.op import Call, Op, Rule, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor, wrap
-from tensorbrook._src.ops.composites import elementwise_in
 from tensorbrook._src.ops import arithmetic, creation
+from tensorbrook._src.ops.composites import elementwise_in
 from tensorbrook._src.ops.elementwise import unary, unbroadcast
 
 

@@ -9,8 +9,8 @@ from tensorbrook._src.core import shapes
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.indexed_slices import IndexedSlices
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops.composites import elementwise_in
 from tensorbrook._src.ops import arithmetic, casts, reductions
+from tensorbrook._src.ops.composites import elementwise_in
 
 
 def _values(t: Any) -> Tensor:

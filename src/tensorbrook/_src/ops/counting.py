@@ -13,7 +13,6 @@ from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.op import Op, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import (
     arithmetic,
     casts,
@@ -25,6 +24,7 @@ from tensorbrook._src.ops import (
     segments,
     shaping,
 )
+from tensorbrook._src.ops.composites import overridable
 
 
 def _bincount_dims(values: Tensor, size: Tensor, weights: Tensor, binary_output: bool) -> Dims:

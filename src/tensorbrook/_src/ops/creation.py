@@ -21,7 +21,6 @@ from tensorbrook._src.core.op import Op, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.storage import Variant
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops.composites import elementwise_in, overridable
 from tensorbrook._src.ops import (
     affine,
     arithmetic,
@@ -33,6 +32,7 @@ from tensorbrook._src.ops import (
     selection,
     shaping,
 )
+from tensorbrook._src.ops.composites import elementwise_in, overridable
 
 
 def _filled_dims(dims: Tensor, value: Tensor) -> Dims:
@@ -264,8 +264,8 @@ def one_hot(
     return ONE_HOT(
         convert_to_indices(indices),
         convert_to_tensor(depth, None, dtypes.int32),
-        convert_to_tensor(1, dtype) if on is None else on,
-        convert_to_tensor(0, dtype) if off is None else off,
+        convert_to_tensor(True, dtype) if on is None else on,
+        convert_to_tensor(False, dtype) if off is None else off,
         axis=-1 if axis is None else int(axis),
         name=name,
     )

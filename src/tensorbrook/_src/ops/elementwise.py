@@ -19,8 +19,8 @@ from tensorbrook._src.core.dtypes import OF_STORAGE, DType
 from tensorbrook._src.core.mode import EAGER, kernel_context
 from tensorbrook._src.core.op import OPS, Call, Op, Rule, no_gradient
 from tensorbrook._src.core.tensor import EagerTensor, Tensor, as_storage
-
 from tensorbrook._src.ops.composites import ELEMENTWISE, rule_for
+
 _current_mode, _ndarray = mode.current, np.ndarray
 
 

@@ -14,8 +14,8 @@ from tensorbrook._src.core.indexed_slices import IndexedSlices
 from tensorbrook._src.core.op import Call, Op, Rule
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import casts, comparisons, creation, joining, layout, segments, shaping
+from tensorbrook._src.ops.composites import overridable
 
 _INDEX_TYPES = dtypes.INDICES | {dtypes.int16}
 _POLICY = "bad_indices_policy: string = ''"

@@ -15,8 +15,8 @@ from tensorbrook._src.core.conversion import convert_alike, convert_to_indices, 
 from tensorbrook._src.core.op import Call, Op
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import casts, shaping
+from tensorbrook._src.ops.composites import overridable
 
 
 def _replaced(dims: tuple[Any, ...], axis: int, *sizes: Any) -> tuple[Any, ...]:

@@ -12,8 +12,8 @@ from tensorbrook._src.core.conversion import convert_to_indices, convert_to_tens
 from tensorbrook._src.core.op import Call, Op, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import casts, creation, joining, reductions, shaping, slicing
+from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops.elementwise import unbroadcast
 
 
@@ -150,7 +150,7 @@ def _tiled_dims(x: Tensor, multiples: Tensor) -> Dims:
         return None
     if any(count is not None and count < 0 for count in counts):
         raise ValueError(f"multiples must not be negative, but are {shapes.show(counts)}")
-    return tuple(map(shapes.element_count, zip(dims, counts)))
+    return tuple(0 if 0 in pair else shapes.element_count(pair) for pair in zip(dims, counts))
 
 
 def _tiling(shape: Sequence[int], counts: Sequence[int]) -> tuple[list[int], ...]:

@@ -13,7 +13,6 @@ from tensorbrook._src.core.conversion import convert_alike, convert_to_indices, 
 from tensorbrook._src.core.op import Call, Op
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import EagerTensor, Tensor
-from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import (
     casts,
     creation,
@@ -24,6 +23,7 @@ from tensorbrook._src.ops import (
     selection,
     shaping,
 )
+from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops.elementwise import unbroadcast
 
 

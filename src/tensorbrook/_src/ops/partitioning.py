@@ -15,8 +15,8 @@ from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.op import Call, Op
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import casts, comparisons, creation, gathering, joining, shaping
+from tensorbrook._src.ops.composites import overridable
 
 
 def _row_dims(data: Tensor, indices: Tensor) -> Dims:

@@ -14,7 +14,6 @@ from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.op import Call, Op, Rule, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import EagerTensor, Tensor, wrap
-from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import (
     arithmetic,
     casts,
@@ -26,6 +25,7 @@ from tensorbrook._src.ops import (
     shaping,
     sorting,
 )
+from tensorbrook._src.ops.composites import overridable
 
 
 class Reduction(Protocol):
@@ -107,7 +107,7 @@ def _reduction(
 
     published: Any = overridable(function)
     published.op, published.__doc__ = op, doc
-    published.__name__ = published.__qualname__ = name
+    published.__name__ = published.__qualname__ = f"reduce_{name.lower()}"
     return published
 
 

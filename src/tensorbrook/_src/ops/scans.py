@@ -13,8 +13,8 @@ from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.op import Op, Rule
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import arithmetic, casts, comparisons, selection, transcendental
+from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops.elementwise import in_float32
 
 # A lowered scan passes over its input once for each doubling of the length.

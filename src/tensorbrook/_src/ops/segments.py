@@ -13,7 +13,6 @@ from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.op import Call, Op, Rule
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import (
     arithmetic,
     casts,
@@ -24,6 +23,7 @@ from tensorbrook._src.ops import (
     selection,
     shaping,
 )
+from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops.elementwise import in_float32
 
 

@@ -10,8 +10,8 @@ from tensorbrook._src.core import dtypes, ir, shapes, static
 from tensorbrook._src.core.conversion import convert_alike, convert_to_tensor, from_array
 from tensorbrook._src.core.op import Call, Op, no_gradient
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import creation, gathering, joining, shaping
+from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops.elementwise import unbroadcast
 
 

@@ -14,8 +14,8 @@ from tensorbrook._src.core.op import Call, Op, no_gradient
 from tensorbrook._src.core.shapes import Dims, TensorShape
 from tensorbrook._src.core.specs import CompositeTensor
 from tensorbrook._src.core.tensor import Operators, Tensor, wrap
-from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import reductions
+from tensorbrook._src.ops.composites import overridable
 
 SHAPE = Op(
     "Shape(input: T, *, out_type: type = int32) -> output: out_type",
@@ -156,7 +156,9 @@ RESHAPE = Op(
     kernel=_reshape_kernel,
     shape=_reshaped_dims,
     gradient=restore_shape,
-    lower=lambda x, shape: ir.reshape(x, np.ravel(shape.static()).tolist()),
+    lower=lambda x, shape: ir.reshape(
+        x, reshaped(x.shape, tuple(np.ravel(shape.static()).tolist())) or ()
+    ),
     static=static.rearranged(np.reshape),
     self_checking=True,
 )

@@ -7,7 +7,6 @@ from typing import Any
 from tensorbrook._src.core import dtypes
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import (
     arithmetic,
     casts,
@@ -17,6 +16,7 @@ from tensorbrook._src.ops import (
     shaping,
     transcendental,
 )
+from tensorbrook._src.ops.composites import overridable
 
 
 def _variance(x: Tensor, axis: Any, keepdims: bool, name: str | None = None) -> Tensor:

@@ -10,8 +10,8 @@ import numpy as np
 from tensorbrook._src.core.dtypes import FLOATS, INEXACT
 from tensorbrook._src.core.op import Rule
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops.composites import elementwise_in
 from tensorbrook._src.ops import arithmetic, casts
+from tensorbrook._src.ops.composites import elementwise_in
 from tensorbrook._src.ops.elementwise import Unary, binary, in_float32, unary
 from tensorbrook._src.ops.formulas import horner, one_by_one
 

@@ -16,8 +16,8 @@ from tensorbrook._src.core.dtypes import FLOATS, REALS, DType
 from tensorbrook._src.core.op import Call, Op, Rule
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops.composites import elementwise_in
 from tensorbrook._src.ops import casts, creation, joining, selection, transcendental
+from tensorbrook._src.ops.composites import elementwise_in
 from tensorbrook._src.ops.elementwise import in_float32
 
 _SELU_SCALE, _SELU_FLOOR = 1.0507009873554805, 1.7580993408473768

@@ -12,8 +12,8 @@ import numpy as np
 from tensorbrook._src.core.conversion import convert_to_tensor, is_tensor
 from tensorbrook._src.core.shapes import TensorShape
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops.composites import elementwise_in
 from tensorbrook._src.ops import selection, shaping
+from tensorbrook._src.ops.composites import elementwise_in
 from tensorbrook._src.ops.random import sampling, streams
 
 

@@ -9,8 +9,8 @@ from tensorbrook._src.core import dtypes, ir, shapes, static
 from tensorbrook._src.core.conversion import convert_alike, convert_to_tensor
 from tensorbrook._src.core.op import Op
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops.composites import elementwise_in
 from tensorbrook._src.ops import arithmetic, casts, reductions, selection, shaping, transcendental
+from tensorbrook._src.ops.composites import elementwise_in
 from tensorbrook._src.ops.elementwise import in_float32
 from tensorbrook._src.ops.nn import activations
 from tensorbrook._src.ops.nn.sizes import invalid

@@ -11,7 +11,6 @@ from tensorbrook._src.core.conversion import convert_to_indices, convert_to_tens
 from tensorbrook._src.core.op import Call, Op
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import (
     casts,
     creation,
@@ -22,6 +21,7 @@ from tensorbrook._src.ops import (
     shaping,
     transcendental,
 )
+from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops.elementwise import unbroadcast
 
 _largest, _total = np.maximum.reduce, np.add.reduce

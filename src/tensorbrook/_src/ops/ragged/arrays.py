@@ -56,7 +56,9 @@ def range_(
     starts, limits, deltas = bounds = [shaping.reshape(each, [-1]) for each in bounds]
     asserts.require(comparisons.not_equal(deltas, 0), ["deltas must not be 0:", deltas])
     exact = starts.dtype.is_integer
-    counts = -((starts - limits) // deltas) if exact else arithmetic.ceil((limits - starts) / deltas)
+    counts = (
+        -((starts - limits) // deltas) if exact else arithmetic.ceil((limits - starts) / deltas)
+    )
     rows = of_lengths(casts.cast(arithmetic.maximum(counts, 0), row_splits_dtype))
     first, step = (rows.spread(layout.broadcast_to(x, [rows.nrows()])) for x in bounds[::2])
     return RaggedTensor(first + casts.cast(rows.offsets_in_rows(), first.dtype) * step, rows)
@@ -157,7 +159,12 @@ def _dynamic_partition(
 
 @overrides(RaggedTensor, "split")
 def _split(
-    split: Rule, value: Any, num_or_size_splits: Any, axis: Any = 0, num: Any = None, name: Any = None
+    split: Rule,
+    value: Any,
+    num_or_size_splits: Any,
+    axis: Any = 0,
+    num: Any = None,
+    name: Any = None,
 ) -> list[RaggedTensor]:
     axis = positive_axis(axis, value)
     if 0 < axis <= value.ragged_rank and not value.partitions[axis - 1].is_uniform():

@@ -94,7 +94,9 @@ def _reduce(
 def _reduce_truth(
     reduce: Rule, input_tensor: Any, axis: Any = None, keepdims: Any = False, name: Any = None
 ) -> Any:
-    arithmetical = reductions.reduce_prod if reduce is reductions.reduce_all else reductions.reduce_sum
+    arithmetical = (
+        reductions.reduce_prod if reduce is reductions.reduce_all else reductions.reduce_sum
+    )
     return arithmetical(casts.cast(input_tensor, dtypes.int32), axis, keepdims) > 0
 
 
@@ -102,7 +104,11 @@ def _reduce_truth(
 def _reduce_mean(
     function: Rule, input_tensor: Any, axis: Any = None, keepdims: Any = False, name: Any = None
 ) -> Any:
-    x = casts.cast(input_tensor, dtypes.float32) if input_tensor.dtype in dtypes.HALVES else input_tensor
+    x = (
+        casts.cast(input_tensor, dtypes.float32)
+        if input_tensor.dtype in dtypes.HALVES
+        else input_tensor
+    )
     total, count = (reductions.reduce_sum(e, axis, keepdims) for e in (x, creation.ones_like(x)))
     return total / count if x is input_tensor else casts.cast(total / count, input_tensor.dtype)
 

@@ -45,7 +45,10 @@ class DynamicRaggedShape:
 
     @classmethod
     def from_lengths(
-        cls, lengths: Sequence[Any], num_row_partitions: int | None = None, dtype: Any = dtypes.int64
+        cls,
+        lengths: Sequence[Any],
+        num_row_partitions: int | None = None,
+        dtype: Any = dtypes.int64,
     ) -> DynamicRaggedShape:
         """From a size for each uniform axis and a tuple of lengths for each ragged one."""
         ragged = [axis for axis, size in enumerate(lengths) if not isinstance(size, int)]
@@ -93,7 +96,9 @@ class DynamicRaggedShape:
             uniform = self.is_uniform(axis)
             size = self[axis] if uniform else self.row_partitions[axis - 1].row_lengths()
             known = shaping.get_static_value(size) if uniform or ragged_lengths else None
-            lengths.append(None if known is None else int(known) if uniform else tuple(known.tolist()))
+            lengths.append(
+                None if known is None else int(known) if uniform else tuple(known.tolist())
+            )
         return lengths
 
     def __getitem__(self, index: Any) -> Any:

@@ -16,7 +16,15 @@ from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.shapes import TensorShape
 from tensorbrook._src.core.specs import CompositeTensor
 from tensorbrook._src.core.tensor import EagerTensor, Tensor
-from tensorbrook._src.ops import arithmetic, asserts, casts, comparisons, joining, reductions, shaping
+from tensorbrook._src.ops import (
+    arithmetic,
+    asserts,
+    casts,
+    comparisons,
+    joining,
+    reductions,
+    shaping,
+)
 from tensorbrook._src.ops.ragged.partition import RowPartition, of_grid
 
 

@@ -39,18 +39,24 @@ def _dense_dims(indices: Tensor, shape: Tensor, values: Tensor, default: Tensor,
     return static.dims(shape)
 
 
-def _to_dense_kernel(indices: Any, shape: Any, values: Any, default: Any, validate_indices: bool) -> Any:
+def _to_dense_kernel(
+    indices: Any, shape: Any, values: Any, default: Any, validate_indices: bool
+) -> Any:
     dense = np.full(shape.tolist(), default)
     gathering.scatter_into(dense, indices, np.broadcast_to(values, len(indices)), None)
     if validate_indices and len(indices) > 1:
         places = indices @ np.array(dense.strides)
         if (wrong := np.flatnonzero(places[1:] <= places[:-1])).size:
             point = indices[wrong[0] + 1].tolist()
-            raise ValueError(f"the index {point} is repeated or out of order; see tf.sparse.reorder")
+            raise ValueError(
+                f"the index {point} is repeated or out of order; see tf.sparse.reorder"
+            )
     return dense
 
 
-def _lower_to_dense(indices: Any, shape: Any, values: Any, default: Any, validate_indices: bool) -> Any:
+def _lower_to_dense(
+    indices: Any, shape: Any, values: Any, default: Any, validate_indices: bool
+) -> Any:
     sizes, count = shape.static(), indices.shape[0]
     if validate_indices and count > 1:
         strides = [math.prod(sizes[axis + 1 :]) for axis in range(len(sizes))]
@@ -110,7 +116,9 @@ def eye(
     columns = num_rows if num_columns is None else num_columns
     shape = joining.stack([_int64(num_rows), _int64(columns)])
     diagonal = creation.range_(reductions.reduce_min(shape))
-    return SparseTensor(joining.stack([diagonal] * 2, 1), creation.ones_like(diagonal, dtype), shape)
+    return SparseTensor(
+        joining.stack([diagonal] * 2, 1), creation.ones_like(diagonal, dtype), shape
+    )
 
 
 def _int64(value: Any) -> Tensor:
@@ -281,7 +289,9 @@ def slice_(sp_input: Any, start: Any, size: Any, name: str | None = None) -> Spa
     """The block of shape `size` whose first corner is `start`, as far as the tensor reaches."""
     x, start, size = require_sparse(sp_input), _int64(start), _int64(size)
     lengths = [shaping.size(each) for each in (start, size)]
-    asserts.require(comparisons.equal(lengths, shaping.rank(x)), ["start and size must fit the rank"])
+    asserts.require(
+        comparisons.equal(lengths, shaping.rank(x)), ["start and size must fit the rank"]
+    )
     size = arithmetic.maximum(arithmetic.minimum(size, x.sizes() - start), 0)
     moved = x.indices - start
     inside = reductions.reduce_all((moved >= 0) & (moved < size), 1)

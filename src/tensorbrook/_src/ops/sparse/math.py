@@ -86,7 +86,9 @@ def _reduce(combine: Rule, x: SparseTensor, axis: Any, keepdims: Any, sparse: bo
         indices = x.indices * kept.astype(np.int64)
         shape = joining.stack([x.sizes()[each] if kept[each] else 1 for each in range(rank)])
     else:
-        indices, shape = (gathering.gather(e, kept.nonzero()[0], axis=-1) for e in (x.indices, x.sizes()))
+        indices, shape = (
+            gathering.gather(e, kept.nonzero()[0], axis=-1) for e in (x.indices, x.sizes())
+        )
     shape = casts.cast(shape, dtypes.int64)
     indices, groups, count = arrays.grouped(indices, shape)
     result = SparseTensor(indices, combine(x.values, groups, count), shape)
@@ -168,7 +170,9 @@ def sampled_addmm(
     batch = len(left.shape) - 2
     rows = gathering.gather(left, indices[..., 0], batch_dims=batch)
     right = layout.transpose(right, [*range(batch), batch + 1, batch])
-    products = reductions.reduce_sum(rows * gathering.gather(right, indices[..., 1], None, batch, batch), -1)
+    products = reductions.reduce_sum(
+        rows * gathering.gather(right, indices[..., 1], None, batch, batch), -1
+    )
     return indices, alpha * products + beta * values, dense_shape
 
 
@@ -182,7 +186,9 @@ def _counted(values: Any, weights: Any, axis: Any, binary_output: bool) -> tuple
     if weights is not None:
         if isinstance(weights, (RaggedTensor, SparseTensor)) and type(weights) is not type(values):
             raise ValueError("the weights must be the same kind of tensor as the values")
-        weights = shaping.reshape(getattr(weights, "flat_values", getattr(weights, "values", weights)), [-1])
+        weights = shaping.reshape(
+            getattr(weights, "flat_values", getattr(weights, "values", weights)), [-1]
+        )
         shapes.merge(weights.dims, x.values.dims)
     ids = casts.cast(x.values, dtypes.int64)
     asserts.require(ids >= 0, ["cannot count negative values:", ids])

@@ -14,8 +14,8 @@ from tensorbrook._src.core.conversion import convert_alike, convert_to_indices, 
 from tensorbrook._src.core.op import Op, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops import creation, shaping
+from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops.strings.items import apply, array_of, as_bytes, each_string, items, one_of
 
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
