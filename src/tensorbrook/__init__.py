@@ -3,11 +3,18 @@
 import typing as _typing
 
 from tensorbrook._src import namespace as _namespace
-from tensorbrook._src.autodiff.symbolic import gradients as gradients, hessians as hessians
-from tensorbrook._src.autodiff.tape import (
-    GradientTape as GradientTape,
-    UnconnectedGradients as UnconnectedGradients,
+from tensorbrook._src.autodiff.custom_gradient import (
+    custom_gradient as custom_gradient,
+    grad_pass_through as grad_pass_through,
+    recompute_grad as recompute_grad,
 )
+from tensorbrook._src.autodiff.registry import (
+    RegisterGradient as RegisterGradient,
+    no_gradient as no_gradient,
+)
+from tensorbrook._src.autodiff.sources import UnconnectedGradients as UnconnectedGradients
+from tensorbrook._src.autodiff.symbolic import gradients as gradients, hessians as hessians
+from tensorbrook._src.autodiff.tape import GradientTape as GradientTape
 from tensorbrook._src.compat.alias import install as install
 from tensorbrook._src.compat.helpers import newaxis as newaxis
 from tensorbrook._src.core import build as _build, dtypes as _dtypes

@@ -11,6 +11,11 @@ from tensorbrook._src.core.config import (
     gpu_device_name as gpu_device_name,
     is_gpu_available as is_gpu_available,
 )
+from tensorbrook._src.testing.gradients import (
+    check_gradients as check_gradients,
+    compute_gradient as compute_gradient,
+    estimate_gradient as estimate_gradient,
+)
 from tensorbrook._src.testing.test_case import TestCase as TestCase, main as main
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

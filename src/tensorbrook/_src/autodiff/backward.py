@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeAlias
 
+from tensorbrook._src.autodiff import registry
 from tensorbrook._src.core import dtypes, shapes
 from tensorbrook._src.core.conversion import convert_to_indices, convert_to_tensor
 from tensorbrook._src.core.dtypes import DIFFERENTIABLE
@@ -77,7 +78,7 @@ def backward(
         if all(gradient is None for gradient in gradients):
             continue
         call.needed = needed
-        for tensor, is_needed, gradient in zip(call.inputs, needed, _run_rule(call, gradients)):
+        for tensor, is_needed, gradient in zip(call.inputs, needed, run_rule(call, gradients)):
             if is_needed and gradient is not None:
                 terms = pending.setdefault(key(tensor), [])
                 terms.append(gradient)
@@ -118,10 +119,10 @@ def _calls_between(
     return calls
 
 
-def _run_rule(call: Any, gradients: list[Any]) -> Sequence[Gradient | None]:
+def run_rule(call: Any, gradients: list[Any]) -> Sequence[Gradient | None]:
+    """What the call's gradient rule makes of its outputs' gradients, which are completed first."""
     op = call.definition
-    if op.gradient is None:
-        raise LookupError(f"no gradient is defined for the op {op.name}")
+    rule = op.gradient or registry.rule_for(op)
     for index, gradient in enumerate(gradients):
         if gradient is None:
             output = call.outputs[index]
@@ -129,7 +130,7 @@ def _run_rule(call: Any, gradients: list[Any]) -> Sequence[Gradient | None]:
                 gradients[index] = zeros_for(output)
         elif not op.sparse_gradient and type(gradient) is IndexedSlices:
             gradients[index] = convert_to_tensor(gradient)
-    results = op.gradient(call, *gradients)
+    results = rule(call, *gradients)
     if not isinstance(results, (list, tuple)):
         results = [results]
     if len(results) != len(call.inputs):

@@ -7,7 +7,7 @@ from typing import Any
 
 from tensorbrook._src.autodiff.backward import Gradient, backward, zeros_for
 from tensorbrook._src.autodiff.jacobians import jacobians
-from tensorbrook._src.autodiff.tape import UnconnectedGradients, tracked_tensor
+from tensorbrook._src.autodiff.sources import UnconnectedGradients, tracked_tensor
 from tensorbrook._src.core import mode, shapes
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.graph import Graph, Operation, SymbolicTensor

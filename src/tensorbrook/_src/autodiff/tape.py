@@ -2,37 +2,28 @@
 
 from __future__ import annotations
 
-import enum
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from tensorbrook._src.autodiff.backward import backward, zeros_for
-from tensorbrook._src.autodiff.trace import Trace, trace_id
-from tensorbrook._src.core import mode, nest
+from tensorbrook._src.autodiff.backward import Gradient, backward, zeros_for
+from tensorbrook._src.autodiff.sources import (
+    UnconnectedGradients,
+    gradient_parts,
+    pack_gradients,
+    parts,
+    source_tensors,
+    tracked_tensor,
+)
+from tensorbrook._src.autodiff.trace import Trace, add_recorder, remove_recorder, trace_id
+from tensorbrook._src.core import dtypes, nest
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.indexed_slices import IndexedSlices
 from tensorbrook._src.core.tensor import Tensor
 
 
-class UnconnectedGradients(enum.Enum):
-    """What stands for the gradient of a source that the target does not depend on."""
-
-    NONE = "none"
-    ZERO = "zero"
-
-
-def tracked_tensor(value: Any) -> Tensor:
-    """The tensor by which a tape knows a tensor or a variable."""
-    if isinstance(value, Tensor):
-        return value
-    if isinstance(handle := getattr(value, "handle", None), Tensor):
-        return handle
-    raise ValueError(f"expected a tensor or a variable, not {value!r:.80}")
-
-
 class GradientTape:
-    """Records the ops that depend on watched tensors and trainable variables, to differentiate them.
+    """Records the ops that depend on watched tensors and trainable variables, for their gradients.
 
     Args:
         persistent: Keep the record after `gradient`, so that it can be called again.
@@ -49,31 +40,35 @@ class GradientTape:
             raise ValueError("this tape is already recording")
         if self._used_up:
             self._trace, self._used_up = Trace(self._watch_variables), False
-        current = mode.current()
-        mode.switch(current._replace(recorders=(*current.recorders, self._trace)))
+        add_recorder(self._trace, first=True)
         self._recording = True
         return self
 
     def __exit__(self, *exception: object) -> None:
-        current = mode.current()
-        others = tuple(each for each in current.recorders if each is not self._trace)
-        mode.switch(current._replace(recorders=others))
-        self._recording = False
+        if self._recording:
+            remove_recorder(self._trace)
+            self._recording = False
 
     def watch(self, tensor: Any) -> None:
         """Record the ops that depend on `tensor`, which may be a nest of tensors and variables."""
-        for leaf in nest.flatten(tensor, expand_composites=True):
-            self._trace.watch(tracked_tensor(leaf))
+        for each in source_tensors(tensor):
+            self._trace.watch(each)
 
     def watched_variables(self) -> tuple[Any, ...]:
-        return tuple(self._trace.variables)
+        """The variables that are watched, oldest first."""
+        return tuple(sorted(self._trace.variables, key=lambda variable: variable._serial_number))
+
+    def _pause(self) -> None:
+        if not self._recording:
+            raise ValueError("this tape is not recording")
+        self.__exit__()
 
     @contextmanager
     def stop_recording(self) -> Iterator[None]:
         """Leave the ops in this scope off the tape."""
-        if not self._recording:
-            raise RuntimeError("stop_recording works only while the tape is recording")
-        self.__exit__()
+        if self._used_up:
+            raise RuntimeError("this tape has given its gradients, and has no recording to stop")
+        self._pause()
         try:
             yield
         finally:
@@ -81,7 +76,7 @@ class GradientTape:
 
     def reset(self) -> None:
         """Forget all that was recorded and watched."""
-        self.__exit__()
+        self._pause()
         self._used_up = True
         self.__enter__()
 
@@ -95,25 +90,67 @@ class GradientTape:
         """The gradient of the sum of `target` for each of `sources`, nested as they are."""
         if self._used_up:
             raise RuntimeError("a tape that is not persistent can give only one set of gradients")
-        if target is None or sources is None:
-            raise TypeError(
-                "the target and the sources must be tensors, or nests of them, not None"
-            )
-        as_zeros = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
-        flat_targets = nest.flatten(target)
-        flat_sources = [tracked_tensor(source) for source in nest.flatten(sources)]
-        targets = [convert_to_tensor(each) for each in flat_targets]
-        seeds = (
-            [None] * len(targets) if output_gradients is None else nest.flatten(output_gradients)
-        )
-        seeds = [
-            s if s is None or isinstance(s, IndexedSlices) else convert_to_tensor(s) for s in seeds
-        ]
-        release = None
+        if any(leaf is None for leaf in nest.flatten((target, sources))):
+            raise TypeError("the target and the sources must be tensors or variables, not None")
+        unconnected = UnconnectedGradients(unconnected_gradients)
+        targets, seeds = _seeded(target, output_gradients)
+        trace, flat = self._trace, source_tensors(sources)
+        target_ids = set(map(id, targets))
+        known = [each for each in flat if trace.tracks(each) or id(each) in target_ids]
         if not self._persistent:
             self.__exit__()
-            self._used_up, release = True, self._trace.clear
-        gradients = backward(targets, seeds, flat_sources, self._trace.producer, trace_id, release)
-        if as_zeros:
-            gradients = [zeros_for(s) if g is None else g for s, g in zip(flat_sources, gradients)]
-        return nest.pack_sequence_as(sources, gradients)
+            self._used_up = True
+        release = None if self._persistent else lambda: trace.clear(targets + known)
+        found = dict(
+            zip(map(id, known), backward(targets, seeds, known, trace.producer, trace_id, release))
+        )
+        return pack_gradients(sources, [found.get(id(each)) for each in flat], unconnected)
+
+    def why_none(self, target: Any, source: Any) -> str:
+        """Say why `gradient(target, source)` is None, before or after that call."""
+        for role, value in (("target", target), ("source", source)):
+            if dtypes.as_dtype(value.dtype) not in dtypes.DIFFERENTIABLE:
+                name = dtypes.as_dtype(value.dtype).name
+                return f"The {role} is {name}; only real and complex numbers have gradients."
+        trace, tensors = self._trace, source_tensors(source)
+        if not any(map(trace.tracks, tensors)):
+            return f"The source was not watched: {self._why_unwatched(source)}."
+        own = trace.origins(trace_id(tensors[0]))
+        if any(trace.origins(trace_id(each)) & own for each in _seeded(target, None)[0]):
+            return (
+                "The target was computed from the source. If the gradient is None, the path breaks "
+                "inside a tf.function or a custom gradient, or at an input that its op holds constant."
+            )
+        breaks = [place for place, origins in trace.breaks.items() if origins & own]
+        if not breaks:
+            return "The target was not computed from the source while the tape was recording."
+        listed = "".join(f"\n  {place}" for place in breaks)
+        return f"No gradient reaches the source. Values computed from it went into:{listed}"
+
+    def _why_unwatched(self, source: Any) -> str:
+        if not hasattr(source, "trainable"):
+            return "a tensor needs tape.watch before it is used"
+        if not source.trainable:
+            return "a variable that is not trainable needs tape.watch"
+        if not self._watch_variables:
+            return "with watch_accessed_variables=False, a variable needs tape.watch"
+        return "the variable was not read while the tape was recording"
+
+
+def _seeded(target: Any, output_gradients: Any) -> tuple[list[Tensor], list[Gradient | None]]:
+    """The tensors to start from, each with its given gradient or None."""
+    leaves = nest.flatten(target)
+    given = [] if output_gradients is None else nest.flatten(output_gradients)
+    targets, seeds = [], []
+    for leaf, gradient in zip(leaves, given + [None] * len(leaves)):
+        if isinstance(leaf, IndexedSlices):
+            leaf = convert_to_tensor(leaf)
+        for part, seed in zip(parts(leaf), gradient_parts(gradient, leaf), strict=True):
+            if seed is not None and not isinstance(seed, IndexedSlices):
+                seed = convert_to_tensor(seed, dtype_hint=part.dtype)
+            tensor = tracked_tensor(part)
+            if tensor is not part and seed is None:  # A variable's handle does not have its shape.
+                seed = zeros_for(tensor) + 1
+            targets.append(tensor)
+            seeds.append(seed)
+    return targets, seeds

@@ -5,19 +5,36 @@ from __future__ import annotations
 import itertools
 import weakref
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from tensorbrook._src.core import errors, mode
 from tensorbrook._src.core.dtypes import DIFFERENTIABLE, resource
-from tensorbrook._src.core.op import Call, Op
+from tensorbrook._src.core.op import Call, Op, no_gradient
 from tensorbrook._src.core.tensor import EagerTensor, Tensor
 
-_next_number = itertools.count(1).__next__
+_next_order = itertools.count().__next__
+# Each watched tensor has a bit, to tell which tensors depend on it. Past this many, bits are shared.
+_ORIGIN_BITS = 1024
+# No one expects a gradient from these.
+_SHAPE_READERS = frozenset("Shape ShapeN Size Rank VariableShape ZerosLike OnesLike".split())
 
 
-def trace_id(tensor: Tensor) -> int:
+class TraceId:
+    """The identity of a tensor, which its twins share. It lives as long as any of them."""
+
+    __slots__ = ("__weakref__",)
+
+    def note_export(self) -> None:
+        """The tensor's value is being handed to NumPy, where no tape can follow it."""
+        for recorder in mode.current().recorders:
+            if isinstance(recorder, Trace):
+                recorder.note_break("a conversion to NumPy", recorder.origins(self))
+
+
+def trace_id(tensor: Tensor) -> TraceId:
     if not tensor.trace_id:
-        tensor.trace_id = _next_number()
+        tensor.trace_id = TraceId()
     return tensor.trace_id
 
 
@@ -29,8 +46,9 @@ class _Entry(Call):
 class _Watcher(weakref.ref[Tensor]):
     """Tracks one output of an entry: whether it is alive, and how many later entries use it."""
 
-    __slots__ = ("entry", "uses")
+    __slots__ = ("entry", "origins", "uses")
     entry: _Entry
+    origins: int
     uses: int
 
 
@@ -48,11 +66,13 @@ class Trace:
 
     def __init__(self, watch_variables: bool) -> None:
         self._watch_variables = watch_variables
-        self._watched: set[int] = set()
-        self._produced: dict[int, _Watcher] = {}
+        self._watched: dict[TraceId, int] = {}
+        self._produced: dict[TraceId, _Watcher] = {}
         # A tensor may die at any moment, in any thread, so its death is only noted then.
         self._deaths: deque[_Watcher] = deque()
         self.variables: list[Any] = []
+        # Where values went that no gradient comes back from, with the bits of their origins.
+        self.breaks: dict[str, int] = {}
 
     def __len__(self) -> int:
         """The number of calls that are kept."""
@@ -61,16 +81,26 @@ class Trace:
 
     def watch(self, tensor: Tensor) -> None:
         if trace_id(tensor) not in self._watched:
-            self._watched.add(tensor.trace_id)
-            owner = getattr(tensor.contents, "owner", None) if tensor.dtype is resource else None
-            if owner is not None and owner() is not None:
-                self.variables.append(owner())
+            self._watched[tensor.trace_id] = 1 << len(self._watched) % _ORIGIN_BITS
+            if (variable := variable_of(tensor)) is not None:
+                self.variables.append(variable)
+
+    def tracks(self, tensor: Tensor) -> bool:
+        return tensor.trace_id in self._watched or tensor.trace_id in self._produced
+
+    def origins(self, identity: TraceId) -> int:
+        """The bits of the watched tensors that a gradient may flow to from this one."""
+        watcher = self._produced.get(identity)
+        return self._watched.get(identity, 0) | (0 if watcher is None else watcher.origins)
 
     def producer(self, tensor: Tensor) -> Call | None:
         watcher = self._produced.get(tensor.trace_id)
         return None if watcher is None else watcher.entry
 
-    def clear(self) -> None:
+    def clear(self, remembered: Iterable[Tensor]) -> None:
+        """Let go of the calls. The origins of `remembered` can still be asked for."""
+        for tensor in filter(self.tracks, remembered):
+            self._watched[tensor.trace_id] = self.origins(tensor.trace_id)
         self._produced.clear()
         self._deaths.clear()
 
@@ -79,32 +109,58 @@ class Trace:
     ) -> None:
         if self._deaths:
             self._bury()
-        if not outputs:
-            return
-        produced, tracked = self._produced, False
+        produced, watched, tracked, origins = self._produced, self._watched, False, 0
+        used = []
         for tensor in inputs:
-            if tensor.trace_id in produced or tensor.trace_id in self._watched:
-                tracked = tracked or tensor.dtype in DIFFERENTIABLE
-            elif tensor.dtype is resource and self._watches_by_default(tensor.contents):
-                self.watch(tensor)
-                tracked = True
+            identity = tensor.trace_id
+            if identity in produced:
+                used.append(watcher := produced[identity])
+                tracked, origins = True, origins | watcher.origins
+            elif tensor.dtype is resource:
+                if not outputs:
+                    continue  # An assignment takes nothing from the variable.
+                if self._watch_variables and getattr(tensor.contents, "trainable", False):
+                    self.watch(tensor)
+                    identity = tensor.trace_id
+            if identity in watched and tensor.dtype in DIFFERENTIABLE:
+                tracked, origins = True, origins | watched[identity]
         if not tracked:
             return
-        entry = _Entry(op, inputs, attrs, ())
-        entry.order = _next_number()
+        if op.gradient is no_gradient:
+            self._note_dead_end(op, outputs, origins)
+            if op.name == "StopGradient":
+                return
+            origins = 0
+        entry, twins = _Entry(op, inputs, attrs, ()), []
         for tensor in outputs:
             if tensor.dtype in DIFFERENTIABLE:
                 watcher = produced[trace_id(tensor)] = _Watcher(tensor, self._deaths.append)
-                watcher.entry, watcher.uses = entry, 1
-                entry.outputs = outputs
-        if entry.outputs:
-            entry.outputs = [_twin(tensor) for tensor in outputs]
-            for tensor in inputs:
-                if tensor.trace_id in produced:
-                    produced[tensor.trace_id].uses += 1
+                watcher.entry, watcher.uses, watcher.origins = entry, 1, origins
+                entry.outputs = twins
+            twins.append(_twin(tensor))
+        if not entry.outputs:
+            return self._note_dead_end(op, outputs, origins)
+        entry.order = _next_order()
+        for watcher in used:
+            watcher.uses += 1
 
-    def _watches_by_default(self, state: Any) -> bool:
-        return self._watch_variables and getattr(state, "trainable", False)
+    def _note_dead_end(self, op: Op, outputs: Sequence[Tensor], origins: int) -> None:
+        if not origins or op.name in _SHAPE_READERS:
+            return
+        if op.name == "StopGradient":
+            what = "stop_gradient"
+        elif not outputs:
+            what = f"{op.name}, which only changes state"
+        elif outputs[0].dtype in DIFFERENTIABLE:
+            what = f"{op.name}, which is not differentiable"
+        else:
+            what = f"{op.name}, whose result is {outputs[0].dtype.name}"
+        self.note_break(what, origins)
+
+    def note_break(self, what: str, origins: int) -> None:
+        if origins:
+            place = f"{what}, at {errors.user_line()}"
+            self.breaks[place] = self.breaks.get(place, 0) | origins
 
     def _bury(self) -> None:
         """Take one use from each tensor that has died, and from the inputs of what that deletes."""
@@ -122,3 +178,23 @@ class Trace:
                     produced.pop(tensor.trace_id, None)
                 inputs = (produced.get(tensor.trace_id) for tensor in entry.inputs)
                 deaths.extend([each for each in inputs if each is not None])
+                entry.inputs = ()  # Those that die now are dealt with in this same loop.
+
+
+def variable_of(tensor: Tensor) -> Any:
+    """The variable whose handle `tensor` is, if it is one."""
+    owner = getattr(tensor.contents, "owner", None) if tensor.dtype is resource else None
+    return None if owner is None else owner()
+
+
+def add_recorder(recorder: mode.Recorder, first: bool) -> None:
+    """Tapes go first, so that each has seen an op before an accumulator builds on its results."""
+    current = mode.current()
+    others = current.recorders
+    mode.switch(current._replace(recorders=(recorder, *others) if first else (*others, recorder)))
+
+
+def remove_recorder(recorder: mode.Recorder) -> None:
+    current = mode.current()
+    others = tuple(each for each in current.recorders if each is not recorder)
+    mode.switch(current._replace(recorders=others))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextvars
+import copy
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -186,6 +187,7 @@ class Graph:
         self.outer_graph = mode.current().graph
         self._placeholder_of: dict[int, SymbolicTensor] = {}
         self._name_counts: dict[str, int] = {}
+        self._gradient_names: dict[str, str] = {}
 
     @property
     def parameters(self) -> list[SymbolicTensor]:
@@ -199,9 +201,24 @@ class Graph:
         """Add the ops that are called in this scope to this graph, out of sight of outer tapes."""
         return _building(self)
 
+    @contextmanager
+    def gradient_override_map(self, op_type_map: dict[str, str]) -> Iterator[None]:
+        """Give the ops of some types that are added in this scope the gradients of other names."""
+        names = [*op_type_map, *op_type_map.values()] if isinstance(op_type_map, dict) else [None]
+        if not all(isinstance(name, str) for name in names):
+            raise TypeError(f"op_type_map must be a dict of strings, not {op_type_map!r}")
+        outer, self._gradient_names = self._gradient_names, self._gradient_names | op_type_map
+        try:
+            yield
+        finally:
+            self._gradient_names = outer
+
     def add(
         self, op: Op, inputs: Iterable[Tensor], attrs: dict[str, Any], name: str | None = None
     ) -> Operation:
+        if op.name in self._gradient_names:
+            op = copy.copy(op)
+            op.gradient, op.gradient_name = None, self._gradient_names[op.name]
         own_inputs = [self.capture(tensor) for tensor in inputs]
         operation = Operation(self, op, own_inputs, attrs, self.unique_name(name or op.name))
         operation.infer_outputs()

@@ -72,7 +72,8 @@ class Op:
         self.signature = Signature(
             signature, {"T": types} if isinstance(types, frozenset) else types or {}
         )
-        self.name = self.signature.name
+        # `gradient_name` is where a user may register a rule, if `gradient` is None.
+        self.name = self.gradient_name = self.signature.name
         self.kernel, self.shape, self.gradient = kernel, shape, gradient
         self.lower, self.batch, self.static, self.contents = lower, batch, static, contents
         self.stateful, self.self_checking = stateful, self_checking

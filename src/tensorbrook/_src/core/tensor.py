@@ -94,8 +94,8 @@ class Tensor(Operators):
     dtype: DType
     # An ndarray, Resource or Variant. Only a plain EagerTensor has it set.
     storage: Any
-    # Tapes know a tensor by this number, which the first of them to see it hands out.
-    trace_id: int = 0
+    # Tapes know a tensor by this object, which the first of them to see it hands out.
+    trace_id: Any = None
 
     @property
     def dims(self) -> Dims:
@@ -176,6 +176,8 @@ class EagerTensor(Tensor):
     def _array(self) -> np.ndarray:
         if not self.dtype.is_numpy_compatible:
             raise ValueError(f"a {self.dtype.name} tensor has no NumPy value")
+        if self.trace_id:
+            self.trace_id.note_export()
         return self.on_host()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:

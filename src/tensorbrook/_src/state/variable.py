@@ -161,7 +161,8 @@ class Variable(Operators, Trackable, metaclass=_ThroughCreators):
             raise ValueError(
                 f"an initial value of shape {value.shape} does not fit shape {shapes.show(dims)}"
             )
-        self.dtype, self._unique_id = value.dtype, f"{name}_{next(_serial_numbers)}"
+        self.dtype, self._serial_number = value.dtype, next(_serial_numbers)
+        self._unique_id = f"{name}_{self._serial_number}"
         self._storage = VariableStorage(value.dtype, dims, name, trainable)
         self._storage.owner = weakref.ref(self)
         self.handle = wrap(self._storage)
