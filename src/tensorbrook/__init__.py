@@ -164,7 +164,9 @@ from tensorbrook._src.ops.layout import (
     tile as tile,
     transpose as transpose,
 )
+from tensorbrook._src.ops.linalg import functions as _linalg_functions
 from tensorbrook._src.ops.linalg.norms import norm as norm
+from tensorbrook._src.ops.linalg.spectra import eig as eig, eigvals as eigvals
 from tensorbrook._src.ops.matmul import matmul as matmul, tensordot as tensordot
 from tensorbrook._src.ops.nn import blocks as _nn_blocks
 from tensorbrook._src.ops.nn.blocks import (
@@ -315,6 +317,7 @@ if _typing.TYPE_CHECKING:
         random as random,
         raw_ops as raw_ops,
         sets as sets,
+        signal as signal,
         sparse as sparse,
         strings as strings,
         sysconfig as sysconfig,
@@ -332,6 +335,7 @@ complex = _casts.complex_
 constant_initializer = _initializers.Constant
 double = _dtypes.float64
 half = _dtypes.float16
+matrix_square_root = _linalg_functions.sqrtm
 ones_initializer = _initializers.Ones
 pow = _arithmetic.pow_
 print = _printing.print_

@@ -109,6 +109,7 @@ from tensorbrook._src.ops.special import (
     ndtri as ndtri,
     nextafter as nextafter,
     polyval as polyval,
+    sobol_sample as sobol_sample,
     xdivy as xdivy,
     xlog1py as xlog1py,
     xlogy as xlogy,

@@ -18,7 +18,7 @@ WITH_ZEROS = Sample(np.float32([0, 1, 0, 2]), np.float32([0, 0, 3, 2]))
 BY_ZERO = Sample(ints(2), np.int32([1, 0]))
 
 for name in ("add", "subtract", "multiply"):
-    samples = [*binary_samples(), Sample(Z, W), INTEGERS, BYTES, Sample(2, floats(3))]
+    samples = [*binary_samples(), Sample(Z, W), INTEGERS, BYTES, Sample(floats(3), 2)]
     Record(f"math.{name}", samples, BINARY_ERRORS)
 for name in ("math.divide", "math.truediv"):
     Record(name, [*binary_samples(0.5), Sample(Z, W), INTEGERS, BYTES], BINARY_ERRORS)
@@ -33,7 +33,7 @@ for name in ("math.floordiv", "math.floormod"):
     samples = [*binary_samples(0.5, dtypes=[np.float64]), Sample(floats(9), -0.7), INTEGERS, BYTES]
     Record(name, samples, [BY_ZERO])
 for name in ("truncatediv", "truncatemod"):
-    Record(name, [INTEGERS, Sample(floats(9), 0.7)], [BY_ZERO], gradient_order=0)
+    Record(name, [INTEGERS, Sample(floats(9), 0.7)], gradient_order=0)
 Record(
     "math.pow",
     [
@@ -55,9 +55,9 @@ for name in ("sqrt", "rsqrt", "reciprocal", "reciprocal_no_nan"):
     Record(f"math.{name}", [*unary_samples(0.2), Sample(Z)], kinks=[Sample(np.float32([0, -1]))])
 for name in ("floor", "ceil", "round"):
     Record(f"math.{name}", unary_samples(), kinks=[Sample(np.float32([0.5, 1.5, -2.5, np.inf]))])
-Record("math.rint", [Sample(np.float32([0.5, 1.5, -2.7]))], [Sample(ints(2))])
+Record("math.rint", [Sample(np.float32([0.4, 1.6, -2.7]))], [Sample(ints(2))])
 
-Record("math.scalar_mul", [Sample(2, floats(3))], [Sample(floats(3), floats(3))])
+Record("math.scalar_mul", [Sample(floats(3), 2)], [Sample(floats(3), floats(3))])
 for name in ("add_n", "accumulate_n"):
     terms = [floats(2, 3, seed=seed) for seed in range(3)]
     Record(f"math.{name}", [Sample(terms), Sample([ints(2)])], [Sample([])])

@@ -2,7 +2,7 @@ import numpy as np
 
 from tests.ops.harness import SPECIAL, Record, Sample, floats, ints
 
-X = floats(3, 4)
+X = floats(3, 4, seed=5)
 Record(
     "clip_by_value",
     [Sample(X, -1, 0.5), Sample(X, floats(4, high=0), floats(3, 1, low=0)), Sample(ints(5), 0, 3)],

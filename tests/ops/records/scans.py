@@ -20,7 +20,6 @@ Record(
     "math.cumulative_logsumexp(exclusive)",
     [SAMPLES[1], SAMPLES[3]],
     function=lambda tf, *args, **kwargs: tf.exp(tf.math.cumulative_logsumexp(*args, **kwargs)),
-    differs={"gradient_matches_tensorflow": "TensorFlow's gradient is NaN beside the empty sum"},
 )
 Record(
     "math.cumprod(zeros)",

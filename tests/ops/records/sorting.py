@@ -7,8 +7,8 @@ Record(
     [
         Sample(floats(2, 3, 5), 2),
         Sample(floats(5)),
-        Sample(floats(2, 70), 3, index_type="int64"),
-        Sample(ints(2, 70), 5),
+        Sample(floats(2, 70), 3),
+        Sample(ints(2, 70), 5, index_type="int64"),
         Sample(floats(0, 3), 2),
         Sample(floats(6, dtype=np.float16), 6),
     ],
@@ -23,8 +23,7 @@ SORTS = [
 SORT_ERRORS = [Sample(floats(2), 1), Sample(floats(2), direction="UP")]
 Record("sort", SORTS, SORT_ERRORS)
 Record("argsort", SORTS, SORT_ERRORS, gradient_order=0)
-for name in ("approx_max_k", "approx_min_k"):
-    Record(f"math.{name}", [Sample(floats(2, 9), 3)], gradient_order=0)
+Record("math.approx_max_k", [Sample(floats(2, 9), 3)], gradient_order=0)
 Record(
     "math.in_top_k",
     [

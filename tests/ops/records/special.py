@@ -13,8 +13,14 @@ def of_two(name, first, **options):
     Record(f"math.{name}", samples, compiled=False, tolerance=4, **options)
 
 
-Record("math.lgamma", [*unary_samples(0.1, 20), Sample(np.float32([-0.5, -3.3, 1, 2]))])
-Record("math.digamma", [*unary_samples(0.1, 20), Sample(np.float32([-0.5, -3.3]))], compiled=False)
+Record(
+    "math.lgamma", [*unary_samples(0.1, 20, [np.float64]), Sample(np.float32([-0.5, -3.3, 1, 2]))]
+)
+Record(
+    "math.digamma",
+    [*unary_samples(0.1, 20, [np.float64]), Sample(np.float32([-0.5, -3.3]))],
+    compiled=False,
+)
 Record("math.lbeta", [Sample(floats(2, 3, low=0.5))])
 of_one("erfinv", -0.99, 0.99)
 of_one("erfcinv", 0.01, 1.99)
@@ -30,7 +36,12 @@ for name in ("igamma", "igammac"):
 # These two have no gradient for their first operand, so it is not a tensor here.
 of_one("zeta", 0.5, 4, function=lambda tf, q: tf.math.zeta(tf.cast(2.5, q.dtype), q))
 of_one("polygamma", 0.5, 4, function=lambda tf, x: tf.math.polygamma(tf.cast(2, x.dtype), x))
-of_one("betainc", 0.1, 0.9, function=lambda tf, x: tf.math.betainc(*tf.cast([2, 0.5], x.dtype), x))
+of_one(
+    "betainc",
+    0.1,
+    0.9,
+    function=lambda tf, x: tf.math.betainc(*tf.unstack(tf.cast([2, 0.5], x.dtype)), x),
+)
 
 for name in ("xdivy", "xlogy", "xlog1py"):
     zeros = Sample(np.float32([0, 0, 0]), np.float32([0, -1, 2]))
@@ -40,4 +51,11 @@ Record(
     "math.polyval",
     [Sample([floats(2, 1), 3.0, floats(3)], floats(3, seed=1)), Sample([], floats(2))],
     [Sample((1.0,), floats(2))],
+)
+Record(
+    "math.sobol_sample",
+    [Sample(2, 3), Sample(5, 2, 7, "float64")],
+    [Sample(0, 1)],
+    gradient_order=0,
+    compiled=False,
 )

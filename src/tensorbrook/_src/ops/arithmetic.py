@@ -79,7 +79,7 @@ _sqrt_grad = binary(
     lambda y, dy: dy / (y + y).conj(),
     INEXACT,
     gradient=(
-        lambda g, y, dy, z: -casts.conj(g / casts.conj(y)) * z,
+        lambda g, y, dy, z: -casts.conj(g / y) * z,
         lambda g, y, dy, z: 0.5 * g / y,
     ),
     lower=lambda y, dy: dy / (y + y),

@@ -110,7 +110,7 @@ def confusion_matrix(
     weights = creation.ones_like(labels, dtype) if weights is None else casts.cast(weights, dtype)
     shapes.merge(labels.dims, weights.dims)
     size = casts.cast(num_classes, dtypes.int64)
-    return gathering.scatter_nd(pairs, weights, joining.stack([size, size]), name)
+    return gathering.scatter_nd(pairs, weights, joining.stack([size, size]), name=name)
 
 
 def _histogram_dims(values: Tensor, value_range: Tensor, nbins: Tensor, dtype: DType) -> Dims:

@@ -66,8 +66,8 @@ def _top_k_dims(x: Tensor, k: Tensor, sorted: bool, index_type: DType) -> list[D
 
 def _top_k_gradient(call: Call, g: Tensor, _: None) -> list[Tensor | None]:
     x, indices = call.inputs[0], casts.cast(call.outputs[1], dtypes.int32)
-    rows = creation.range_(shaping.size(indices)) // shaping.shape(indices)[-1]
-    places = rows * shaping.shape(x)[-1] + shaping.reshape(indices, [-1])
+    rows = creation.range_(shaping.size(indices)) // shaping.size_along(indices, -1)
+    places = rows * shaping.size_along(x, -1) + shaping.reshape(indices, [-1])
     flat = segments.unsorted_segment_sum(shaping.reshape(g, [-1]), places, shaping.size(x))
     return [shaping.reshape(flat, shaping.shape_of(x)), None]
 
@@ -113,7 +113,8 @@ def top_k(
     return TopKV2(*TOP_K(*inputs, sorted=bool(sorted), index_type=index_type, name=name))
 
 
-def _swap_with_last(x: Tensor, axis: Any) -> Tensor:
+def swap_with_last(x: Tensor, axis: Any) -> Tensor:
+    """`x` with `axis` and the last axis exchanged."""
     if isinstance(axis, int) and (axis == -1 or axis + 1 == x.ndim):
         return x
     rank = shaping.rank(x)
@@ -129,8 +130,8 @@ def _ranked(x: Tensor, k: Any, axis: Any, descending: bool, name: str | None) ->
     """The first `k` in sorted order along `axis`, or all of them if `k` is None."""
     if x.ndim is not None and isinstance(axis, int) and not -x.ndim <= axis < x.ndim:
         raise errors.InvalidArgumentError.of(f"axis {axis} is out of range for rank {x.ndim}")
-    x = _swap_with_last(x, axis)
-    length = shaping.shape_of(x)[-1]
+    x = swap_with_last(x, axis)
+    length = shaping.size_along(x, -1)
     if descending:
         results = list(top_k(x, length if k is None else k, name=name))
     else:
@@ -138,7 +139,7 @@ def _ranked(x: Tensor, k: Any, axis: Any, descending: bool, name: str | None) ->
         values, indices = top_k(layout.reverse(x, [-1]), length, name=name)
         results = [layout.reverse(each, [-1]) for each in (values, length - 1 - indices)]
         results = results if k is None else [each[..., :k] for each in results]
-    return TopKV2(*(_swap_with_last(each, axis) for each in results))
+    return TopKV2(*(swap_with_last(each, axis) for each in results))
 
 
 def _sorted(values: Any, axis: Any, direction: str, name: str | None) -> TopKV2:
@@ -267,8 +268,7 @@ _BOUNDS = {"left": _bound("LowerBound", "left"), "right": _bound("UpperBound", "
 
 
 def _as_rows(x: Tensor) -> Tensor:
-    shape = shaping.shape_of(x)
-    return shaping.reshape(x, [reductions.reduce_prod(shape[:-1]), shape[-1]])
+    return shaping.reshape(x, [shaping.size_between(x, 0, -1), shaping.size_along(x, -1)])
 
 
 def searchsorted(
@@ -282,6 +282,8 @@ def searchsorted(
     if side not in _BOUNDS:
         raise ValueError(f"side must be 'left' or 'right', not {side!r}")
     pair = convert_alike((sorted_sequence, values))
+    if 0 in (pair[0].ndim, pair[1].ndim):
+        raise errors.InvalidArgumentError.of("searchsorted: neither argument may be a scalar")
     rows = [_as_rows(each) for each in pair]
     found = _BOUNDS[side](*rows, out_type=dtypes.as_dtype(out_type))
     return shaping.reshape(found, shaping.shape_of(pair[1]), name)

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import ir
+from tensorbrook._src.core import dtypes, extras, ir, shapes, static
 from tensorbrook._src.core.conversion import convert_alike, convert_to_tensor
-from tensorbrook._src.core.dtypes import FLOATS, INEXACT
-from tensorbrook._src.core.op import Rule
+from tensorbrook._src.core.dtypes import FLOATS, INEXACT, DType
+from tensorbrook._src.core.op import Op, Rule, no_gradient
+from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import (
     arithmetic,
@@ -178,3 +179,37 @@ spence = _special(
     "spence",
     lambda x, y: _ratio(transcendental.log(x), 1.0 - x, -1.0),
 )
+
+
+def _sobol_dims(dim: Tensor, count: Tensor, skip: Tensor, dtype: DType) -> Dims:
+    for scalar in (dim, count, skip):
+        shapes.with_rank(scalar.dims, 0, "each argument")
+    (columns,), (rows,), _ = (static.dims(each) or (None,) for each in (dim, count, skip))
+    if 0 in (rows, columns):
+        raise ValueError(f"cannot give {rows} points in {columns} dimensions")
+    return rows, columns
+
+
+def _sobol_kernel(dim: np.ndarray, count: np.ndarray, skip: np.ndarray, dtype: DType) -> np.ndarray:
+    """The sequence's first point, the origin, is never given."""
+    sequence = extras.require("scipy.stats.qmc", "scipy").Sobol(int(dim), scramble=False)
+    sequence.random(1)
+    return sequence.fast_forward(int(skip)).random(int(count)).astype(dtype.numpy)
+
+
+SOBOL_SAMPLE = Op(
+    "SobolSample(dim: int32, num_results: int32, skip: int32, *, dtype: type = float32) "
+    "-> samples: dtype",
+    kernel=_sobol_kernel,
+    shape=_sobol_dims,
+    gradient=no_gradient,
+    types={"dtype": FLOATS},
+)
+
+
+def sobol_sample(
+    dim: Any, num_results: Any, skip: Any = 0, dtype: Any = dtypes.float32, name: str | None = None
+) -> Tensor:
+    """Points of Sobol's sequence, which fills the unit cube evenly. It needs SciPy."""
+    inputs = map(convert_to_tensor, (dim, num_results, skip))
+    return SOBOL_SAMPLE(*inputs, dtype=dtypes.as_dtype(dtype), name=name)

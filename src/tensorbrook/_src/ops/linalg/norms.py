@@ -9,7 +9,18 @@ from typing import Any
 from tensorbrook._src.core import errors
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops import arithmetic, casts, comparisons, reductions, selection
+from tensorbrook._src.ops import (
+    arithmetic,
+    casts,
+    comparisons,
+    creation,
+    layout,
+    reductions,
+    selection,
+    shaping,
+    sorting,
+)
+from tensorbrook._src.ops.linalg import spectra
 
 
 def _is_matrix_norm(ord: Any, axis: Any) -> bool:
@@ -34,6 +45,16 @@ def _power_norm(sizes: Tensor, ord: float, axis: Any, keepdims: bool, name: str 
     return casts.cast(selection.where(is_zero, 0, root, name), sizes.dtype)
 
 
+def _singular_values(x: Tensor, axes: Any) -> Tensor:
+    """They lie along the second of `axes`, and the first has size 1."""
+    rank = shaping.rank_of(x)
+    places = creation.range_(rank)
+    weights = [casts.cast(places == each % rank, places.dtype) for each in axes]
+    order = sorting.argsort(weights[0] + 2 * weights[1])
+    values = spectra.svd(layout.transpose(x, order), compute_uv=False)
+    return layout.transpose(values[..., None, :], layout.invert_permutation(order))
+
+
 def norm(
     tensor: Any,
     ord: Any = "euclidean",
@@ -49,7 +70,7 @@ def norm(
         return reductions.reduce_euclidean_norm(x, axis, keepdims, name)
     if of_matrices:
         if ord == 2:
-            raise NotImplementedError("norm: ord=2 for matrices")
+            return reductions.reduce_max(_singular_values(x, axis), axis, keepdims, name)
         sums = reductions.reduce_sum(arithmetic.abs_(x), axis[0 if ord == 1 else 1], True)
         return reductions.reduce_max(sums, axis, keepdims, name)
     if ord in (1, math.inf):

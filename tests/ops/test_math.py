@@ -1,0 +1,121 @@
+"""What the records of the math families cannot show: mostly, where TensorFlow is wrong."""
+
+import math
+
+import numpy as np
+import pytest
+import scipy.linalg
+import scipy.special
+from numpy.testing import assert_allclose, assert_array_equal
+
+import tensorbrook as tb
+from tests.ops.harness import floats
+
+
+def gradient(function, at):
+    x = tb.constant(at)
+    with tb.GradientTape() as tape:
+        tape.watch(x)
+        y = function(x)
+    return tape.gradient(y, x).numpy()
+
+
+def test_equality_with_none_and_with_another_shape(tf):
+    x = tf.constant([1, 2])
+    assert (x == None, x != None) == (False, True)  # noqa: E711
+    assert (x == [1, 2, 3]).numpy().tolist() is False
+    assert (x != [1, 2, 3]).numpy().tolist() is True
+
+
+def test_operators_leave_other_classes_their_turn(tf):
+    class Other:
+        def __radd__(self, x):
+            return "added"
+
+    assert tf.constant(1.0) + Other() == "added"
+
+
+def test_operators_of_variables_and_arrays(tf):
+    v = tf.Variable([1.0, 4.0])
+    assert_array_equal(np.float32([2, 2]) ** v % 3, [2, 1])
+    assert_array_equal((abs(-v) > 2) | (v == 0), [False, True])
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_halves_accumulate_in_float32(dtype):
+    x = tb.cast(tb.fill([256, 512], 0.25), dtype)
+    assert float(tb.reduce_mean(x)) == 0.25
+    assert float(tb.reduce_sum(x)) == float(tb.cumsum(tb.reshape(x, [-1]))[-1]) == 32768
+    assert float(tb.math.reduce_std(x)) == 0
+    assert gradient(tb.reduce_mean, x)[0, 0] == 2.0**-17
+
+
+def test_nan_sorts_above_every_number():
+    x = [4.0, math.nan, 1.0, math.inf]
+    assert_array_equal(tb.sort(x), [1, 4, math.inf, math.nan])
+    assert_array_equal(tb.argsort(x, direction="DESCENDING"), [1, 3, 0, 2])
+    assert_array_equal(tb.math.top_k(x + [0.0] * 99, 2).indices, [1, 3])
+    assert_array_equal(tb.math.approx_min_k(x, 2).indices, [2, 0])
+    assert int(tb.argmax(x)) == 1
+
+
+@pytest.mark.parametrize("order", ["euclidean", 1, 3, math.inf])
+def test_a_norm_has_no_slope_at_the_origin(order):
+    assert_array_equal(gradient(lambda x: tb.norm(x, order), [0.0, 0.0]), [0, 0])
+
+
+def test_the_zeroth_power_has_no_slope_at_zero():
+    assert_array_equal(gradient(lambda x: x ** [0.0, 1.0, 2.0], [0.0, 0.0, 0.0]), [0, 1, 0])
+
+
+def test_the_gradient_of_a_singular_determinant_is_its_cofactors():
+    assert_allclose(gradient(tb.linalg.det, np.float64([[2, 6], [1, 3]])), [[3, -1], [-6, 2]])
+
+
+def test_indexed_slices_stay_sparse(tf):
+    slices = tf.IndexedSlices(tf.constant([[3.0, 4.0]]), tf.constant([1]), tf.constant([3, 2]))
+    assert_allclose(tf.clip_by_norm(slices, 1.0).values, [[0.6, 0.8]])
+    assert_allclose(tf.clip_by_global_norm([slices], 1.0)[0][0].values, [[0.6, 0.8]])
+    assert_allclose(tf.clip_by_value(slices, 0.0, 3.5).values, [[3, 3.5]])
+    assert_allclose(tf.math.scalar_mul(2.0, slices).values, [[6, 8]])
+    assert tf.cast(slices, tf.float64).values.dtype == tf.float64
+
+
+@pytest.mark.parametrize(
+    ("name", "reference", "points"),
+    [
+        ("lgamma", "gammaln", [1e-300, 0.3, 1, 2, 9.9, 1e4, 1e200, 0, -1, -2.5, -1e-9, math.inf]),
+        ("digamma", "digamma", [1e-9, 0.3, 9.9, 1e4, 1e200, -1, -2.5, math.inf, math.nan]),
+        ("erfinv", "erfinv", [0, 1e-200, 1e-9, 0.4, -0.6, 1 - 1e-15, 1, -1, 2]),
+        ("ndtri", "ndtri", [0, 1e-300, 1e-9, 0.5, 0.7, 1, -1]),
+    ],
+)
+def test_formulas_are_precise_in_float64(name, reference, points):
+    x = np.float64(points)
+    assert_allclose(getattr(tb.math, name)(x), getattr(scipy.special, reference)(x), 1e-13)
+
+
+def test_a_matrix_that_is_not_positive_definite_has_nans_for_a_factor():
+    factors = tb.linalg.cholesky([[[1.0, 2], [2, 1]], [[4, 0], [0, 1]]])
+    assert_array_equal(factors, [[[math.nan, 0], [math.nan] * 2], [[2, 0], [0, 1]]])
+
+
+def test_singular_and_nonfinite_matrices(tf):
+    solution = tf.linalg.triangular_solve([[1.0, 0], [1, 0]], [[1.0], [2]])
+    assert_array_equal(solution, [[1], [math.inf]])
+    assert np.isnan(tf.linalg.svd([[math.nan, 1], [1, 1]])[0]).all()
+    assert np.isnan(tf.linalg.sqrtm([[-1.0]])).all()
+
+
+def test_the_exponential_of_matrices_of_very_different_sizes():
+    a = floats(2, 4, 4, dtype=np.float64) * [[[1e-3]], [[20]]]
+    assert_allclose(tb.linalg.expm(a), scipy.linalg.expm(a), 1e-11)
+
+
+@pytest.mark.parametrize("norm", [None, "ortho", "forward"])
+@pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft"])
+def test_transforms_over_any_axes(name, norm):
+    x = floats(3, 4, 5, dtype=np.float64 if name == "rfft" else np.complex128)
+    ours, theirs = getattr(tb.signal, name + "nd"), getattr(np.fft, name + "n")
+    assert_allclose(ours(x, norm=norm), theirs(x, norm=norm), atol=1e-12)
+    assert_allclose(ours(x, [4, 6], [2, 0], norm), theirs(x, [4, 6], [2, 0], norm), atol=1e-12)
