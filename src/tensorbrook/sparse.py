@@ -1,6 +1,7 @@
 """tf.sparse."""
 
 from tensorbrook._src import namespace as _namespace
+from tensorbrook._src.ops.ragged.counting import bincount as bincount
 from tensorbrook._src.ops.sparse import arrays as _sparse_arrays
 from tensorbrook._src.ops.sparse.arrays import (
     concat as concat,
@@ -22,7 +23,6 @@ from tensorbrook._src.ops.sparse.arrays import (
 from tensorbrook._src.ops.sparse.crosses import cross as cross, cross_hashed as cross_hashed
 from tensorbrook._src.ops.sparse.math import (
     add as add,
-    bincount as bincount,
     maximum as maximum,
     minimum as minimum,
     reduce_max as reduce_max,

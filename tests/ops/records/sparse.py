@@ -111,9 +111,9 @@ cases(
 cases(
     "crosses",
     lambda tf, x: [
-        tf.sparse.cross([x, ints(4, 2, dtype=np.int64)], separator="+"),
+        tf.sparse.cross([x, tf.constant(ints(4, 2, dtype=np.int64))], separator="+"),
         tf.sparse.cross_hashed([x, x]),
-        tf.sparse.cross_hashed([x, ints(4, 2, dtype=np.int64)], 50, hash_key=7),
+        tf.sparse.cross_hashed([x, tf.constant(ints(4, 2, dtype=np.int64))], 50, hash_key=7),
         tf.sets.union(x, x),
     ],
     strings(["a", "b", "c", "d", "c", "e"]),

@@ -112,12 +112,13 @@ def stack(values: Any, axis: int = 0, name: str | None = None) -> Any:
     operands = _operands(values)
     axis, dtype = positive_axis(axis, operands[0], 1), splits_dtype(*operands)
     rank = operands[0].shape.rank
-    if rank == 0 or (axis == rank and not any(isinstance(x, RaggedTensor) for x in operands)):
+    dense = not any(isinstance(x, RaggedTensor) for x in operands)
+    if dense and rank is not None and axis >= rank - 1 and (rank, axis) != (1, 0):
         return joining.stack(operands, axis)
     if axis == 0:
         joined = joining.concat(operands, 0) if rank == 1 else _end_to_end(operands)
-        lengths = joining.stack([row_count(x, dtype) for x in operands])
-        return RaggedTensor(joined, of_lengths(lengths))
+        lengths = [row_count(x, dtypes.int32 if rank == 1 else dtype) for x in operands]
+        return RaggedTensor(joined, of_lengths(joining.stack(lengths)))
     if axis > 1:
         return _within_shared_rows(stack, operands, axis)
     groups = of_grid(row_count(operands[0]), len(operands), dtype)

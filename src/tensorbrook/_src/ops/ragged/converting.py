@@ -65,7 +65,7 @@ def constant(
         return convert_to_tensor(pylist, dtype, name=name)
     if ragged_rank is None:
         ragged_rank = len(lengths) - 1 - len(inner_shape or ())
-        ragged_rank = ragged_rank if scalars else max(ragged_rank, 1)
+        ragged_rank = ragged_rank if scalars else max(ragged_rank, 0)
     if ragged_rank < 0 or (scalars and ragged_rank >= len(lengths)):
         raise ValueError(f"lists nested {len(lengths)} deep cannot have ragged_rank {ragged_rank}")
     lengths += [[]] * (ragged_rank + 1 - len(lengths))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import dtypes, shapes
+from tensorbrook._src.core import dtypes
 from tensorbrook._src.core.conversion import convert_to_indices, convert_to_tensor
 from tensorbrook._src.core.op import Rule
 from tensorbrook._src.core.tensor import Tensor
@@ -24,8 +24,6 @@ from tensorbrook._src.ops import (
     shaping,
     transcendental,
 )
-from tensorbrook._src.ops.composites import overrides
-from tensorbrook._src.ops.ragged.tensor import RaggedTensor
 from tensorbrook._src.ops.sparse import arrays
 from tensorbrook._src.ops.sparse.tensor import SparseTensor, require_sparse
 
@@ -174,75 +172,6 @@ def sampled_addmm(
         rows * gathering.gather(right, indices[..., 1], None, batch, batch), -1
     )
     return indices, alpha * products + beta * values, dense_shape
-
-
-def _counted(values: Any, weights: Any, axis: Any, binary_output: bool) -> tuple[Any, ...]:
-    """The flat values, the row of each as a column (or no column), the rows' count, the weights."""
-    if weights is not None and binary_output:
-        raise ValueError("weights cannot be combined with binary_output")
-    if axis not in (None, 0, -1):
-        raise ValueError(f"axis must be None, 0 or -1, not {axis}")
-    x = values.to_sparse() if isinstance(values, RaggedTensor) else arrays.all_entries(values)
-    if weights is not None:
-        if isinstance(weights, (RaggedTensor, SparseTensor)) and type(weights) is not type(values):
-            raise ValueError("the weights must be the same kind of tensor as the values")
-        weights = shaping.reshape(
-            getattr(weights, "flat_values", getattr(weights, "values", weights)), [-1]
-        )
-        shapes.merge(weights.dims, x.values.dims)
-    ids = casts.cast(x.values, dtypes.int64)
-    asserts.require(ids >= 0, ["cannot count negative values:", ids])
-    leading = slice(-1 if axis == -1 else 0)
-    return ids, x.indices[:, leading], x.sizes()[leading], weights
-
-
-def _counts(
-    ids: Tensor, rows: Tensor, outer: Tensor, weights: Tensor, bounds: Any, binary: bool
-) -> SparseTensor:
-    (least, most), size = bounds, arithmetic.maximum(reductions.reduce_max(ids), -1) + 1
-    size = size if least is None else arithmetic.maximum(size, casts.cast(least, size.dtype))
-    size = size if most is None else arithmetic.minimum(size, casts.cast(most, size.dtype))
-    shape = joining.concat([outer, [size]], 0)
-    entries = SparseTensor(joining.concat([rows, ids[:, None]], 1), weights, shape)
-    entries = arrays.retain(entries, ids < size)
-    indices, groups, count = arrays.grouped(entries.indices, shape)
-    totals = segments.unsorted_segment_sum(entries.values, groups, count)
-    return SparseTensor(indices, creation.ones_like(totals) if binary else totals, shape)
-
-
-def bincount(
-    values: Any,
-    weights: Any = None,
-    axis: Any = 0,
-    minlength: Any = None,
-    maxlength: Any = None,
-    binary_output: bool = False,
-    name: str | None = None,
-) -> SparseTensor:
-    """How often each of 0, 1, 2, ... occurs, or its total weight. With `axis=-1`, in each row."""
-    ids, rows, outer, weights = _counted(values, weights, axis, binary_output)
-    if weights is None:
-        weights = creation.ones_like(ids, getattr(values, "dtype", dtypes.int32))
-    return _counts(ids, rows, outer, weights, (minlength, maxlength), binary_output)
-
-
-@overrides(SparseTensor, "bincount")
-@overrides(RaggedTensor, "bincount")
-def _dense_bincount(
-    function: Rule,
-    arr: Any,
-    weights: Any = None,
-    minlength: Any = None,
-    maxlength: Any = None,
-    dtype: Any = dtypes.int32,
-    name: str | None = None,
-    axis: int | None = None,
-    binary_output: bool = False,
-) -> Tensor:
-    ids, rows, outer, weights = _counted(arr, weights, axis, binary_output)
-    weights = creation.ones_like(ids, dtype) if weights is None else weights
-    counts = _counts(ids, rows, outer, weights, (minlength, maxlength), binary_output)
-    return arrays.to_dense(counts, name=name)
 
 
 def _segment_function(kind: str, doc: str) -> Rule:
