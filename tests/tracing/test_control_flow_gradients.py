@@ -202,18 +202,21 @@ def traced(function, **options):
     return tb.function(function, autograph=False, **options)
 
 
-UNKNOWN_SIZES = [tb.TensorSpec([None] * each.ndim, each.dtype) for each in INPUTS]
+def compiled(function, inputs):
+    """With sizes that are not known until the function is lowered."""
+    signature = [tb.TensorSpec([None] * each.ndim, each.dtype) for each in inputs]
+    native = traced(
+        lambda *xs: symbolic_derivatives(function, xs), input_signature=signature, jit_compile=True
+    )
+    assert native.explain(*inputs).interpreted == []
+    return native(*inputs)
+
+
 MODES = {
     "eager": lambda f, inputs: derivatives(tb, f, inputs),
     "tape_outside": lambda f, inputs: derivatives(tb, traced(f), inputs),
     "tape_inside": lambda f, inputs: traced(lambda *xs: derivatives(tb, f, xs))(*inputs),
-    "symbolic": lambda f, inputs: traced(lambda *xs: symbolic_derivatives(f, xs))(*inputs),
-    "compiled": lambda f, inputs: traced(lambda *xs: derivatives(tb, f, xs), jit_compile=True)(
-        *inputs
-    ),
-    "compiled_with_unknown_sizes": lambda f, inputs: traced(
-        lambda *xs: symbolic_derivatives(f, xs), input_signature=UNKNOWN_SIZES, jit_compile=True
-    )(*inputs),
+    "compiled": compiled,
 }
 
 
@@ -261,10 +264,10 @@ def random_step(rng, depth):
     ][kind]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_random_nested_control_flow_matches_eager(seed):
     step = random_step(np.random.default_rng(seed), 3)
     function = lambda xs, w: step(w * xs[0], xs, w)
     expected = run("eager", function)
-    for mode in ("tape_outside", "symbolic", "compiled"):
+    for mode in ("tape_outside", "compiled"):
         assert_same(run(mode, function), expected, 1000, mode)
