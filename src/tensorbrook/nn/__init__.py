@@ -48,6 +48,10 @@ from tensorbrook._src.ops.nn.ctc import (
     ctc_loss as ctc_loss,
     ctc_unique_labels as ctc_unique_labels,
 )
+from tensorbrook._src.ops.nn.ctc_decoders import (
+    ctc_beam_search_decoder as ctc_beam_search_decoder,
+    ctc_greedy_decoder as ctc_greedy_decoder,
+)
 from tensorbrook._src.ops.nn.dropout import dropout as dropout
 from tensorbrook._src.ops.nn.embedding import (
     embedding_lookup as embedding_lookup,
@@ -84,6 +88,11 @@ from tensorbrook._src.ops.nn.pooling import (
     max_pool3d as max_pool3d,
     max_pool_with_argmax as max_pool_with_argmax,
     pool as pool,
+)
+from tensorbrook._src.ops.nn.sampled_losses import (
+    compute_accidental_hits as compute_accidental_hits,
+    nce_loss as nce_loss,
+    sampled_softmax_loss as sampled_softmax_loss,
 )
 from tensorbrook._src.ops.nn.softmax import (
     log_softmax as log_softmax,

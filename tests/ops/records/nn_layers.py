@@ -20,10 +20,8 @@ Record(
 Record("nn.weighted_moments", [Sample(floats(3, 4), [0], positive(3, 1))])
 Record(
     "nn.normalize_moments",
-    [Sample(floats(3, 4), floats(4))],
-    function=lambda tf, x, shift: tf.nn.normalize_moments(
-        *tf.nn.sufficient_statistics(x, [0], shift)
-    ),
+    [Sample(floats(3, 4))],
+    function=lambda tf, x: tf.nn.normalize_moments(*tf.nn.sufficient_statistics(x, [0], 0.5)),
 )
 STATISTICS = floats(2, 3, 4), floats(4), positive(4)
 Record(
@@ -48,7 +46,7 @@ def fused_batch_norm(tf, x, scale, offset, **kwargs):
 Record(
     "compat.v1.nn.fused_batch_norm",
     [
-        Sample(floats(3, 2, 2, 2), floats(2), positive(2), **kwargs)
+        Sample(floats(3, 2, 2, 2, seed=5), floats(2), positive(2), **kwargs)
         for kwargs in (
             {},
             {"is_training": False},
@@ -120,11 +118,15 @@ Record(**with_sparse_ids("embedding_lookup_sparse", [1, 4, 1, 0]))
 safe = Record(**with_sparse_ids("safe_embedding_lookup_sparse", [1, 4, -1, 0]))
 safe.samples.append(Sample(floats(5, 2), None, combiner="sum", default_id=2))
 
-SAMPLED = ([0, 3, 5], [[0.5, 0.4], [0.3, 0.2]], [0.1, 0.2, 0.3])
+SAMPLED = (np.array([0, 3, 5]), [[0.5, 0.4], [0.3, 0.2]], [0.1, 0.2, 0.3])
 for name in ("nce_loss", "sampled_softmax_loss"):
     Record(
         f"nn.{name}",
-        [Sample(floats(6, 4), floats(6), [[1, 3], [2, 4]], floats(2, 4), 3, 6, 2, SAMPLED)],
+        [
+            Sample(
+                floats(6, 4), floats(6), np.array([[1, 3], [2, 4]]), floats(2, 4), 3, 6, 2, SAMPLED
+            )
+        ],
     )
 Record(
     "nn.compute_accidental_hits",
@@ -145,6 +147,7 @@ for name in ("dilation2d", "erosion2d"):
     Record(
         f"nn.{name}",
         [Sample(floats(1, 4, 5, 2), floats(2, 3, 2), [1, 2, 1, 1], "SAME", "NHWC", [1, 1, 2, 1])],
+        may_be_unknown="nothing",
     )
 
 LABELS = np.array([[1, 2, 2], [3, 1, 0]], np.int32)

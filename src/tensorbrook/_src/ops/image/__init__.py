@@ -1,0 +1,1 @@
+"""The ops of tf.image. Images are [height, width, channels], after an optional batch axis."""

@@ -1,0 +1,64 @@
+"""What records cannot check: seeded stateful ops, and inputs too large for a sample."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import tensorbrook as tb
+from tests.ops.harness import floats
+
+IMAGES = floats(4, 5, 6, 3, low=0, high=1)
+TABLE = floats(50, 3), floats(50), [[1], [7]], floats(2, 3), 5, 50
+SEEDED = {
+    "dropout": lambda tf: tf.nn.dropout(IMAGES, 0.3),
+    "dropout at a tensor rate": lambda tf: tf.nn.dropout(IMAGES, tf.constant(0.5), [4, 1, 1, None]),
+    "general_dropout": lambda tf: tf.nn.experimental.general_dropout(
+        IMAGES, 0.3, tf.random.uniform
+    ),
+    "nce_loss": lambda tf: tf.nn.nce_loss(*map(tf.constant, TABLE[:4]), *TABLE[4:]),
+    "random_flip_left_right": lambda tf: tf.image.random_flip_left_right(IMAGES),
+    "random_flip_up_down": lambda tf: tf.image.random_flip_up_down(IMAGES[0]),
+    "random_crop": lambda tf: tf.image.random_crop(IMAGES, [2, 2, 2, 3]),
+    "random_brightness": lambda tf: tf.image.random_brightness(IMAGES, 0.2),
+    "random_contrast": lambda tf: tf.image.random_contrast(IMAGES, 0.2, 2),
+    "random_hue": lambda tf: tf.image.random_hue(IMAGES, 0.2),
+    "random_saturation": lambda tf: tf.image.random_saturation(IMAGES, 0.2, 2, seed=3),
+    "sample_distorted_bounding_box": lambda tf: (
+        tf.image.sample_distorted_bounding_box([50, 60, 3], [[[0.0, 0, 1, 1]]], seed=5).bboxes
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SEEDED)
+def test_seeded_results_are_tensorflows(oracle, name):
+    results = []
+    for tf in (tb, oracle):
+        tf.random.set_seed(11)
+        results.append([SEEDED[name](tf).numpy() for _ in range(3)])
+        tf.random.set_seed(None)
+    assert_allclose(*results, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(40, 20, 20, 8), (1, 100, 100, 8)])
+def test_convolution_in_several_blocks(oracle, shape):
+    x, w = floats(*shape), floats(3, 3, 8, 2)
+    results = []
+    for tf in (tb, oracle):
+        filters = tf.Variable(w)
+        with tf.GradientTape() as tape:
+            y = tf.nn.conv2d(x, filters, 1, "SAME")
+        results.append([y.numpy(), tape.gradient(y, filters).numpy()])
+    for ours, theirs in zip(*results):
+        assert_allclose(ours, theirs, rtol=1e-4, atol=1e-2)
+
+
+def test_resizing_keeps_a_flat_image_flat(tf):
+    resized = tf.image.resize(np.full((7, 9, 3), 255, np.uint8), [30, 4])
+    assert_array_equal(resized.numpy(), 255)
+
+
+def test_an_embedding_has_a_sparse_gradient(tf):
+    table = tf.Variable(floats(9, 2))
+    with tf.GradientTape() as tape:
+        rows = tf.nn.embedding_lookup(table, [3, 3, 1])
+    assert_array_equal(tape.gradient(rows, table).indices.numpy(), [3, 3, 1])
