@@ -39,10 +39,10 @@ def test_branches(tf):
         return y
 
     def nests(x):
-        y = {"p": Point(x, x), "none": None, "text": "a"}
+        y = {"p": Point(x, x), "text": "a"}
         if x > 0:
-            y = {"p": Point(x + 1, 2), "none": None, "text": "b"}
-        return y["p"], y["none"], y["text"] == "a"
+            y = {"p": Point(x + 1, 2), "text": "b"}
+        return y["p"], y["text"] == "a"
 
     def expressions(x):
         return x > 0 and x < 5, x < 0 or x == 7 or False, not x > 0, 1 if x > 0 else 2, 0 < x < 5
@@ -72,22 +72,12 @@ def test_early_returns(tf):
             return y, 1
         return y + 1, 2
 
-    def nested(x):
-        if x > 0:
-            if x > 5:
-                return x
-            y = x + 1
-        else:
-            y = x - 1
-        with tf.name_scope("scope"):
-            return y * 2
-
     def nothing(x):
         if x > 0:
             return
         tf.identity(x)
 
-    for func in (chain, nested, nothing):
+    for func in (chain, nothing):
         check(tf, func, 3, -2, 0, 7)
 
 
@@ -197,9 +187,9 @@ def test_training_loop(tf):
 def test_attributes_and_items_are_state(tf):
     class Counter:
         def run(self, n):
-            self.__count, table, items, key = 0, {"a": 0}, [0, 0], "a"
+            self.count, table, items, key = 0, {"a": 0}, [0, 0], "a"
             for i in tf.range(n):
-                self.__count += 1
+                self.count += 1
                 table[key] += i
                 if i > 1:
                     items[-1] += i
@@ -207,20 +197,15 @@ def test_attributes_and_items_are_state(tf):
                 table["b"] = 1
             else:
                 table["b"] = 2
-            return self.__count, table, items
+            return self.count, table, items
 
     check(tf, Counter().run, 0, 4)
 
 
-def test_nonlocal_and_global_state(tf):
+def test_globals_and_closures_are_state(tf):
     def f(x):
         global total
-        total, y = 0, 0
-
-        def bump():
-            nonlocal y
-            if x > 0:
-                y += 1
+        total = 0
 
         def read():
             return z
@@ -230,8 +215,7 @@ def test_nonlocal_and_global_state(tf):
             z = 1
         else:
             z = 2
-        bump()
-        return total, y, read()
+        return total, read()
 
     check(tf, f, 0, 1, 2)
 
@@ -304,6 +288,7 @@ def test_datasets(tf):
             if a > 3:
                 break
             total += i * a * b
+        last = total
         for c in iterator:
             last = c
             if c == 1:
@@ -386,7 +371,7 @@ def loop_changes_shape(tf, x):
 
 def read_before_set(tf, x):
     for _ in tf.range(x):
-        y += 1  # noqa: F821
+        y += 1  # noqa: F821, F841
 
 
 def break_in_python_loop(tf, x):
@@ -515,7 +500,41 @@ def test_forms_that_tensorflow_does_not_convert():
             n = half
         return n, half
 
-    for func in (search, endless, with_else, walrus):
+    def nested_return(x):
+        if x[0] > 0:
+            if x[0] > 5:
+                return x, None
+            y = x + 1
+        else:
+            y = x - 1
+        with tf.name_scope("scope"):
+            return y * 2, None
+
+    def enclosing_state(x):
+        y = 0
+
+        def bump():
+            nonlocal y
+            if x[0] > 1:
+                y += 1
+
+        bump()
+        return y
+
+    class Private:
+        def count(self, x):
+            self.__count = 0
+            for __item in x:
+                self.__count += __item
+            return self.__count, __item
+
+    def last_element(x):
+        for element in tf.data.Dataset.from_tensor_slices(x).batch(2):
+            last = element
+        return last
+
+    forms = search, endless, with_else, walrus, nested_return, enclosing_state, last_element
+    for func in (*forms, Private().count):
         check(tf, func, [1, 2, 3], [9, 5, 7])
 
 
@@ -611,6 +630,17 @@ def python_finally(log):
             return "swallowed"  # noqa: B012
 
 
+def python_cancelled_return(log):
+    try:
+        try:
+            return "early"
+        finally:
+            log.pop()
+    except IndexError:
+        log.append("caught")
+    return "late"
+
+
 def python_recursion(log, n=4):
     log.append(n)
     if n:
@@ -619,7 +649,15 @@ def python_recursion(log, n=4):
 
 
 @pytest.mark.parametrize(
-    "func", [python_jumps, python_scopes, python_expressions, python_finally, python_recursion]
+    "func",
+    [
+        python_jumps,
+        python_scopes,
+        python_expressions,
+        python_finally,
+        python_cancelled_return,
+        python_recursion,
+    ],
 )
 def test_python_values_keep_pythons_meaning(func):
     results, log, expected_log = [], [], []

@@ -69,6 +69,7 @@ def _len(value: Any) -> Any:
         count = value.cardinality()
         asserts.Assert(count >= 0, ["len() needs a dataset of a known, finite size"])
         return count
+    value = convert_to_tensor(value)
     if value.shape.rank == 0:
         raise ValueError(f"len() needs a tensor of rank 1 or more, not {value!r}")
     return shaping.shape(value)[0] if value.shape[0] is None else value.shape[0]

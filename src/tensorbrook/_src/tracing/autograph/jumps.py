@@ -109,11 +109,14 @@ def _skip_flag(loops: tuple[_Loop, ...]) -> str:
     return loops[-1].skip if loops else _RETURNED
 
 
+def _all_flags(loops: tuple[_Loop, ...]) -> list[str]:
+    return [_RETURNED, *(flag for loop in loops for flag in loop)]
+
+
 def _statement(node: Any, loops: tuple[_Loop, ...]) -> list[ast.stmt]:
     if isinstance(node, ast.Return):
-        flags = [_RETURNED, *(flag for loop in loops for flag in loop)]
         result = assign(RESULT, node.value or ast.Constant(None), node)
-        return [result, *(_set(flag, True, node) for flag in flags)]
+        return [result, *(_set(flag, True, node) for flag in _all_flags(loops))]
     if isinstance(node, ast.Break):
         return [_set(flag, True, node) for flag in loops[-1]]
     if isinstance(node, ast.Continue):
@@ -132,6 +135,8 @@ def _statement(node: Any, loops: tuple[_Loop, ...]) -> list[ast.stmt]:
             fields[field] = [changed(each, body=_block(each.body, loops)) for each in value]
     if "handlers" in fields and _may_jump(*node.body):
         fields["orelse"] = _unless(_skip_flag(loops), fields["orelse"])
+        for handler in fields["handlers"]:  # An exception cancels a jump that is under way.
+            handler.body[:0] = [_set(flag, False, handler) for flag in _all_flags(loops)]
     return [changed(node, **fields)]
 
 

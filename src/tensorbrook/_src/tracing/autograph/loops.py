@@ -22,6 +22,7 @@ from tensorbrook._src.tracing.autograph.values import (
     zeros_of,
 )
 from tensorbrook._src.tracing.control_flow.loops import while_loop
+from tensorbrook._src.tracing.control_flow.tensor_array import TensorArray
 
 Lazy = Callable[[], Any]
 
@@ -50,7 +51,8 @@ class Rows:
         if tensor.dims == ():
             raise TypeError(f"the scalar {tensor!r} cannot be iterated over")
         count = shaping.shape(tensor)[0] if tensor.shape[0] is None else tensor.shape[0]
-        return cls(count, tensor.__getitem__, lambda: tensor)
+        # The gradient of a slice would be as large as the whole tensor, in every iteration.
+        return cls(count, TensorArray(tensor.dtype, count).unstack(tensor).read, lambda: tensor)
 
     # Outside a `for` statement, as in a comprehension, Python takes the items one by one.
     def __iter__(self) -> Rows:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tensorbrook._src.core import errors
+from tensorbrook._src.core.tensor import EagerTensor
 from tensorbrook._src.ops import asserts, comparisons
 from tensorbrook._src.tracing import converter
 from tensorbrook._src.tracing.autograph import branches, loops
@@ -57,7 +58,7 @@ def compare(left: Any, holds: Callable[[Any, Any], Any], operand: Lazy, *rest: A
 
 def assertion(test: Any, message: Lazy) -> Any:
     """What is left for Python to assert."""
-    if not is_staged(test):
+    if not is_staged(test) or isinstance(test, EagerTensor):
         return test
     asserts.Assert(as_condition(test), [message()])
     return True
@@ -104,6 +105,6 @@ def set_loop_options(
 ) -> None:
     """As the first statement of a loop, gives arguments for the `tf.while_loop` that it becomes.
 
-    `shape_invariants` is a list of `(tensor, shape)` pairs. The call itself does nothing: conversion
-    moves its arguments in front of the loop.
+    `shape_invariants` is a list of `(tensor, shape)` pairs. The call itself does nothing:
+    conversion moves its arguments in front of the loop.
     """

@@ -96,8 +96,11 @@ class _Rewriter(ast.NodeVisitor):
         self._nonlocals = syntax.declared_names(body, ast.Nonlocal)
         self._liveness = Liveness(body)
         nodes = list(walk_scope(body))
-        # A nested function may read these at any later time.
-        self._enclosed = read_names(node for node in nodes if isinstance(node, syntax.SCOPES))
+        # A nested function may read these at any later time. A lambda that is written as an
+        # argument is taken to be used by that call.
+        calls = [node for node in nodes if isinstance(node, ast.Call)]
+        passed = {x for call in calls for x in (*call.args, *(k.value for k in call.keywords))}
+        self._enclosed = read_names({x for x in nodes if isinstance(x, syntax.SCOPES)} - passed)
         self._shared: set[str] = set()
         self._in_every_block: set[str] = set()
         if any(isinstance(node, ast.Name) and node.id in _INSPECTORS for node in nodes):

@@ -26,8 +26,8 @@ def as_condition(value: Any) -> Tensor:
     tensor = convert_to_tensor(value)
     if tensor.dtype is not dtypes.bool_ or any(size not in (1, None) for size in tensor.dims or ()):
         raise ValueError(
-            f"a condition must be a scalar of dtype bool, not {tensor!r} (at {errors.user_line()}). "
-            "Use a comparison, tf.reduce_all or `is not None`"
+            f"a condition must be a scalar of dtype bool, not {tensor!r} "
+            f"(at {errors.user_line()}). Use a comparison, tf.reduce_all or `is not None`"
         )
     return tensor if tensor.dims == () else shaping.reshape(tensor, ())
 
