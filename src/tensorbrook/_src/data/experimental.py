@@ -1,4 +1,4 @@
-"""tf.data.experimental. Most of it is older spellings of Dataset's methods, for use with `apply`."""
+"""tf.data.experimental: mostly older spellings of the methods of Dataset, for use with `apply`."""
 
 from __future__ import annotations
 

@@ -21,7 +21,7 @@ from tensorbrook._src.data.structure import Structure
 from tensorbrook._src.state.trackable import Trackable
 from tensorbrook._src.tracing.control_flow import branches, loops
 
-_MOST_TRACED_STEPS = 10_000
+_MOST_TRACED_STEPS = 2000
 
 
 class Cursor(Resource):
