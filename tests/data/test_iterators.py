@@ -118,3 +118,42 @@ def test_python_loop_in_a_trace_does_not_hang():
 def test_keras_can_recognize_a_dataset():
     classes = {each.__name__: each.__module__ for each in tb.data.Dataset.__mro__}
     assert "tensorflow.python.data" in classes["DatasetV2"]
+
+
+def test_for_statements_in_a_function(tf):
+    @tf.function
+    def total(items, limit):
+        result = tf.constant(0, tf.int64)
+        for index, n in items:
+            if n > limit:
+                break
+            result += index * n
+        return result
+
+    dataset = tf.data.Dataset.range(3, 9).enumerate()
+    assert total(dataset, 99) == 100
+    iterator = iter(dataset)
+    assert total(iterator, 5) == 14
+    assert next(iterator)[1] == 7
+
+
+def test_mapped_functions_are_converted(tf):
+    def collatz(n):
+        if n % 2 == 0:
+            return n // 2
+        return 3 * n + 1
+
+    assert values(tf.data.Dataset.range(4).map(collatz)) == [0, 4, 1, 10]
+
+
+def test_hot_maps_give_the_same_on_blocks_and_on_elements():
+    rows = np.arange(40_000, dtype=np.float32).reshape(-1, 2)
+    source, one = tb.data.Dataset.from_tensor_slices(rows).shard(2, 1), tb.Variable(1.0)
+    for function in (lambda x: x[::-1] + 1, lambda x: x[::-1] + one):
+        found = source.map(function).batch(len(rows)).get_single_element()
+        np.testing.assert_array_equal(found, rows[1::2, ::-1] + 1)
+
+
+def test_each_element_gets_its_own_random_numbers():
+    noise = tb.data.Dataset.range(50).map(lambda n: tb.random.normal((), dtype=tb.float64))
+    assert len({*values(noise), *values(noise)}) == 100

@@ -8,18 +8,33 @@ from collections.abc import Sequence
 from typing import Any
 
 from tensorbrook._src.core import errors, shapes
-from tensorbrook._src.core.graph import Graph
+from tensorbrook._src.core.graph import Graph, Operation
+from tensorbrook._src.core.tensor import EagerTensor
+from tensorbrook._src.data.plans import streams
 from tensorbrook._src.data.plans.plan import Plan
-from tensorbrook._src.data.plans.streams import Element, Failure
+from tensorbrook._src.data.plans.streams import BLOCK_ROWS, Element, Failure, Stream, exploded, regrouped
+from tensorbrook._src.data.plans.threads import WORTH_A_THREAD
+from tensorbrook._src.ops import shaping
+from tensorbrook._src.tracing.batching.calls import Shared, Unbatchable, stacked
+from tensorbrook._src.tracing.batching.replay import Replay
 from tensorbrook._src.tracing.call import runner_of
 
 # Ops that may wait for something, so that a thread pays however small their tensors are.
 _BLOCKING = {"EagerPyFunc", "PyFunc", "PyFuncStateless", "PyGeneratorDataset", "ReadFile"}
 _GUESSED_SIZE = 128
+_NUMBERS_IN_A_BLOCK, _FEWEST_ROWS = 1 << 17, 8
 
 
 def _guessed_count(dims: shapes.Dims) -> int:
     return math.prod(size or _GUESSED_SIZE for size in ((None, None) if dims is None else dims))
+
+
+def _has_effect(operation: Operation) -> bool:
+    """Whether anyone could tell when, or how often, it ran. Nobody can with unseeded draws."""
+    if "PartitionedCall" in operation.type:
+        return any(map(_has_effect, operation.attrs["f"].live_operations()))
+    seeds = operation.attrs.get("seed"), operation.attrs.get("seed2")
+    return operation.stateful and seeds != (0, 0)
 
 
 class Program:
@@ -48,6 +63,33 @@ class Program:
             total += sum(Program.of(body).work for body in bodies)
         return total
 
+    @functools.cached_property
+    def block_rows(self) -> int:
+        """How many elements to take at once, so that their tensors stay in the cache; or none."""
+        operations = [each for each in self.graph.live_operations() if each.type != "Const"]
+        tensors = [*self.graph.inputs, *(x for each in operations for x in each.outputs)]
+        counts: list[Any] = [shapes.element_count(each.dims) for each in tensors]
+        if None in counts or self.work >= WORTH_A_THREAD or any(map(_has_effect, operations)):
+            return 0
+        rows = min(BLOCK_ROWS, _NUMBERS_IN_A_BLOCK // max([1, *counts]))
+        return rows if rows >= _FEWEST_ROWS else 0
+
+    @functools.cached_property
+    def on_blocks(self) -> Graph | None:
+        """The same function of a block, if each of its ops can take one."""
+        example = self.graph
+        if not self.block_rows or any(type(each) is not EagerTensor for each in example.captured):
+            return None
+        with Graph(example.name).as_default() as graph:
+            graph.inputs = [graph.placeholder(x.dtype, (None, *x.shape)) for x in example.inputs]
+            replay = Replay(shaping.shape(graph.inputs[0])[0])
+            try:
+                results = replay.run(example, [*graph.inputs, *map(Shared, example.captured)])
+                graph.outputs = [graph.capture(stacked(each, replay.size)) for each in results]
+            except Unbatchable:
+                return None
+        return None if replay.loops else graph
+
 
 class ElementFunction:
     """A graph with the values that it captured. A call gives a Failure in place of raising."""
@@ -75,6 +117,21 @@ class ElementFunction:
             sizes = None if program.has_fixed_shapes else [x.shape for x in element]
             self._native = program.runner.specialized(arguments), sizes
         return result
+
+    def with_results(self, blocks: Stream) -> Stream:
+        """Each block, regrouped, paired with the block of its results. Failures come alone."""
+        graph: Any = self.program.on_blocks
+        at_once = ElementFunction(graph, [each.storage for each in graph.captured])
+        for block in regrouped(blocks, self.program.block_rows):
+            if type(block) is Failure:
+                yield block
+            elif type(results := at_once.call(block)) is not Failure:
+                yield block, results
+            else:  # Find the elements that are to blame.
+                for element in exploded(iter([block])):
+                    result = self.call(element)
+                    failed = type(result) is Failure
+                    yield result if failed else (streams.stacked([element]), streams.stacked([result]))
 
     def work(self) -> float:
         plans = [each for each in self._captured if isinstance(each, Plan)]

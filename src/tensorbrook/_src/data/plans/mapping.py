@@ -22,12 +22,18 @@ class _Calling(Stage):
     def work(self) -> float:
         return self.source.work() + self.function.work()
 
+    def suits_blocks(self) -> bool:
+        return self.function.program.on_blocks is not None
+
 
 @dataset_op("MapDataset", _CAPTURES, "f: func")
 class Map(_Calling):
     def run(self, stream: Stream) -> Stream:
         call = self.function.call
         return (item if type(item) is Failure else call(item) for item in stream)
+
+    def run_blocks(self, blocks: Stream) -> Stream:
+        return (x if type(x) is Failure else x[1] for x in self.function.with_results(blocks))
 
     def cardinality(self) -> int:
         return self.source.cardinality()
@@ -72,6 +78,13 @@ class Filter(_Testing):
         for item in stream:
             if verdict := self.verdict(item):
                 yield item if verdict is True else verdict
+
+    def run_blocks(self, blocks: Stream) -> Stream:
+        for item in self.function.with_results(blocks):
+            if type(item) is Failure:
+                yield item
+            elif (kept := item[1][0]).any():
+                yield tuple([column[kept] for column in item[0]])
 
 
 @dataset_op("TakeWhileDataset", _CAPTURES, "predicate: func")

@@ -37,6 +37,25 @@ def one_of(what: str, value: str | bytes, *allowed: str) -> str:
     return text
 
 
+def rows_between(values: np.ndarray, splits: np.ndarray) -> list[list[Any]]:
+    flat, edges = items(values), items(splits)
+    if not edges or edges[0] != 0 or edges[-1] != len(flat) or edges != sorted(edges):
+        raise ValueError(f"row splits must rise from 0 to {len(flat)}, but are {edges!s:.80}")
+    return [flat[start:stop] for start, stop in zip(edges, edges[1:])]
+
+
+def itemwise(signature: str, kernel: Callable[..., Any], types: Any = None) -> Op:
+    """An op with a result for each item of its first input."""
+    return Op(
+        signature,
+        kernel=kernel,
+        shape=lambda x, *others, **attrs: x.dims,
+        gradient=no_gradient,
+        batch=lambda call: call(call.stacked(0), *call.shared_from(1)),
+        types=types,
+    )
+
+
 def each_string(
     signature: str, make: Callable[..., Callable[[bytes], Any]], dtype: Any = object
 ) -> Op:
@@ -45,7 +64,7 @@ def each_string(
     def kernel(x: np.ndarray, *others: np.ndarray, **attrs: Any) -> np.ndarray:
         return array_of(map(make(*others, **attrs), items(x)), x.shape, dtype)
 
-    return Op(signature, kernel=kernel, shape=lambda x, *_, **attrs: x.dims, gradient=no_gradient)
+    return itemwise(signature, kernel)
 
 
 def apply(op: Op, strings: Any, *others: Any, **attrs: Any) -> Any:

@@ -14,7 +14,7 @@ from tensorbrook._src.core.conversion import convert_to_tensor, is_tensor
 from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.op import Op, no_gradient
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops.strings.items import apply, array_of, as_bytes, items, one_of
+from tensorbrook._src.ops.strings.items import apply, array_of, as_bytes, items, itemwise, one_of
 
 _ESCAPES = {ord(plain): "\\" + letter for plain, letter in zip("\n\r\t\"'\\", "nrt\"'\\")}
 
@@ -47,12 +47,10 @@ def _as_string(x: np.ndarray, **options: Any) -> np.ndarray:
     return array_of(map(_printer(dtypes.OF_STORAGE[x.dtype], **options), items(x)), x.shape)
 
 
-AS_STRING = Op(
+AS_STRING = itemwise(
     "AsString(input: T, *, precision: int = -1, scientific: bool = False, shortest: bool = False, "
     "width: int = -1, fill: string = '') -> output: string",
-    kernel=_as_string,
-    shape=lambda x, **options: x.dims,
-    gradient=no_gradient,
+    _as_string,
     types=dtypes.NUMBERS | dtypes.BOOL | dtypes.STRING,
 )
 
@@ -91,11 +89,9 @@ def _to_number(x: np.ndarray, out_type: DType) -> np.ndarray:
     return array_of(map(checked, items(x)), x.shape, out_type.numpy)
 
 
-STRING_TO_NUMBER = Op(
+STRING_TO_NUMBER = itemwise(
     "StringToNumber(string_tensor: string, *, out_type: type = float32) -> output: out_type",
-    kernel=_to_number,
-    shape=lambda x, out_type: x.dims,
-    gradient=no_gradient,
+    _to_number,
     types={
         "out_type": dtypes.INDICES | {dtypes.float32, dtypes.float64, dtypes.uint32, dtypes.uint64}
     },

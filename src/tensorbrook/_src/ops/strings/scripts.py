@@ -10,8 +10,8 @@ import numpy as np
 
 from tensorbrook._src.core import dtypes
 from tensorbrook._src.core.conversion import convert_to_tensor
-from tensorbrook._src.core.op import Op, no_gradient
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.strings.items import itemwise
 
 # The first scripts in ICU's numbering, by the names that regular expressions use.
 NAMES = """Common Inherited Arabic Armenian Bengali Bopomofo Cherokee Coptic Cyrillic Deseret
@@ -35,12 +35,7 @@ def _script(code_points: np.ndarray) -> np.ndarray:
     return scripts[np.searchsorted(starts, code_points, "right") - 1]
 
 
-UNICODE_SCRIPT = Op(
-    "UnicodeScript(input: int32) -> output: int32",
-    kernel=_script,
-    shape=lambda x: x.dims,
-    gradient=no_gradient,
-)
+UNICODE_SCRIPT = itemwise("UnicodeScript(input: int32) -> output: int32", _script)
 
 
 def unicode_script(input: Any, name: str | None = None) -> Tensor:
