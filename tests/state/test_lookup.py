@@ -56,13 +56,17 @@ def test_vocabulary_table_hashes_unknown_keys(tf):
 
 def test_table_from_a_text_file(tf, text_file):
     index, read = tf.lookup.TextFileIndex, tf.lookup.TextFileInitializer
-    lines = read(text_file, tf.string, index.WHOLE_LINE, tf.int64, index.LINE_NUMBER, 2, ",", None, 3)
+    lines = read(
+        text_file, tf.string, index.WHOLE_LINE, tf.int64, index.LINE_NUMBER, 2, ",", None, 3
+    )
     assert listed(tf.lookup.StaticHashTable(lines, 0)[tf.constant(["ant,1.5", "cat,-3"])]) == [3, 0]
     columns = read(text_file, tf.string, 0, tf.float32, 1, delimiter=",")
     assert listed(tf.lookup.StaticHashTable(columns, 0)[tf.constant(["ant", "cat"])]) == [1.5, -3]
     for misfit in ({"value_index": 2}, {"value_index": 0}, {"value_index": 1, "vocab_size": 4}):
         with pytest.raises(tf.errors.InvalidArgumentError):
-            tf.lookup.StaticHashTable(read(text_file, "string", 0, "float32", delimiter=",", **misfit), 0)
+            tf.lookup.StaticHashTable(
+                read(text_file, "string", 0, "float32", delimiter=",", **misfit), 0
+            )
     with pytest.raises(tf.errors.NotFoundError):
         tf.lookup.StaticHashTable(read(text_file + "x", tf.string, 0, tf.int64, -1), 0)
 
@@ -72,7 +76,10 @@ def test_mutable_table(tf):
     table.insert(["a", "b", "a"], [[1, 2], [3, 4], [5, 6]])
     table.remove(tf.constant(["b", "z"]))
     assert listed(table.lookup(["a", "b"])) == [[5, 6], [-1, -2]]
-    assert listed(table.lookup(["y", "z"], tf.constant([[0, 1], [2, 3]], tf.int64))) == [[0, 1], [2, 3]]
+    assert listed(table.lookup(["y", "z"], tf.constant([[0, 1], [2, 3]], tf.int64))) == [
+        [0, 1],
+        [2, 3],
+    ]
     assert list(map(listed, table.export())) == [[b"a"], [[5, 6]]]
     with pytest.raises(tf.errors.InvalidArgumentError):
         table.insert(["a"], [1])

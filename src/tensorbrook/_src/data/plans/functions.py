@@ -12,7 +12,14 @@ from tensorbrook._src.core.graph import Graph, Operation
 from tensorbrook._src.core.tensor import EagerTensor
 from tensorbrook._src.data.plans import streams
 from tensorbrook._src.data.plans.plan import Plan
-from tensorbrook._src.data.plans.streams import BLOCK_ROWS, Element, Failure, Stream, exploded, regrouped
+from tensorbrook._src.data.plans.streams import (
+    BLOCK_ROWS,
+    Element,
+    Failure,
+    Stream,
+    exploded,
+    regrouped,
+)
 from tensorbrook._src.data.plans.threads import WORTH_A_THREAD
 from tensorbrook._src.ops import shaping
 from tensorbrook._src.tracing.batching.calls import Shared, Unbatchable, stacked
@@ -131,7 +138,11 @@ class ElementFunction:
                 for element in exploded(iter([block])):
                     result = self.call(element)
                     failed = type(result) is Failure
-                    yield result if failed else (streams.stacked([element]), streams.stacked([result]))
+                    yield (
+                        result
+                        if failed
+                        else (streams.stacked([element]), streams.stacked([result]))
+                    )
 
     def work(self) -> float:
         plans = [each for each in self._captured if isinstance(each, Plan)]
