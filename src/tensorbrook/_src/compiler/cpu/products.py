@@ -66,15 +66,22 @@ def tile(a: ir.Value, b: ir.Value, machine: Machine, reduce: Reduce) -> ir.Value
         a, b, tiling, Expressions(_any_buffer)
     )
     depth_loops = [loop for loop in loops if columns <= loop.pitch < depth * columns]
-    if batch == 1 and (parts := _depth_parts(tiling, depth_loops)) > 1:
+    # Packing is free if it happens once for many products, and otherwise pays with enough rows.
+    free = right.primitive == "constant" or right.region.depth < left.region.depth
+    if batch == 1 and not free and (parts := _depth_parts(tiling, depth_loops)) > 1:
         a = ir.transpose(ir.reshape(a, (rows, parts, -1)), (1, 0, 2))
         partial = tile(a, ir.reshape(b, (parts, -1, columns)), machine, reduce)
         return ir.reshape(ir.reduce("add", partial, [0]), shape)
     if not _is_strided(left, left_at, loops):
         a = _stored(a)
+    elif (
+        rows % 8 == 0
+        and columns >= 4 * panel
+        and depth >= 64
+        and _thrashes(left_at.stride(depth_loops[-1]), a)
+    ):
+        a = _rows_in_panels(a)
     contiguous = _is_strided(right, right_at, loops) and right_at.stride(Loop(1, columns)) == 1
-    # Packing is free if it happens once for many products, and otherwise pays with enough rows.
-    free = right.primitive == "constant" or right.region.depth < left.region.depth
     large = depth * columns * b.dtype.size > LEVEL_1_BYTES and columns > panel
     if not contiguous or (large and (free or rows >= 256)):
         b, tiling = _packed(b, panel), tiling._replace(packed=True)
@@ -98,11 +105,23 @@ def _depth_parts(tiling: Tiling, depth_loops: list[Loop]) -> int:
     """A small product of great depth, as a weight's gradient is, is summed from partial products."""
     _, rows, depth, columns = tiling[:4]
     most = min(depth // 128, depth * (rows + columns) // (2 * rows * columns))
-    if most < 4:
+    if most < 4 or depth < 4 * rows:
         return 1
     outermost = depth_loops[0].extent
-    parts = divisor_near(outermost, min(most, 64))
+    parts = divisor_near(outermost, min(most, 16 if rows * columns > 2048 else 64))
     return outermost if parts < 4 and outermost <= 3 * most else parts
+
+
+def _rows_in_panels(a: ir.Value) -> ir.Value:
+    """The same matrices, stored so that a tile's elements for each step of depth follow the last's."""
+    batch, rows, depth = a.shape
+    panels = ir.transpose(ir.reshape(a, (batch, rows // 8, 8, depth)), (0, 1, 3, 2))
+    return ir.reshape(ir.transpose(_stored(panels), (0, 1, 3, 2)), a.shape)
+
+
+def _thrashes(stride: int | None, x: ir.Value) -> bool:
+    """At such a stride, all of a column falls in a few sets of the cache."""
+    return bool(stride) and (stride or 0) * x.dtype.size % 1024 == 0
 
 
 def _any_buffer(value: ir.Value) -> Buffer | None:
