@@ -50,6 +50,12 @@ def test_halves_accumulate_in_float32(dtype):
     assert gradient(tb.reduce_mean, x)[0, 0] == 2.0**-17
 
 
+def test_long_columns_are_summed_precisely():
+    x = tb.fill([1009, 1001, 2], 0.1)
+    assert_allclose(tb.reduce_mean(x, [1, -3], keepdims=True), [[[0.1, 0.1]]], 2e-5)
+    assert_array_equal(tb.reduce_sum(tb.ones([70001, 2], "int32"), 0), [70001, 70001])
+
+
 def test_nan_sorts_above_every_number():
     x = [4.0, math.nan, 1.0, math.inf]
     assert_array_equal(tb.sort(x), [1, 4, math.inf, math.nan])

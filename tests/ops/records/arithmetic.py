@@ -57,7 +57,7 @@ for name in ("floor", "ceil", "round"):
     Record(f"math.{name}", unary_samples(), kinks=[Sample(np.float32([0.5, 1.5, -2.5, np.inf]))])
 Record("math.rint", [Sample(np.float32([0.4, 1.6, -2.7]))], [Sample(ints(2))])
 
-Record("math.scalar_mul", [Sample(floats(3), 2)], [Sample(floats(3), floats(3))])
+Record("math.scalar_mul", [Sample(2, floats(3))], [Sample(floats(3), floats(3))])
 for name in ("add_n", "accumulate_n"):
     terms = [floats(2, 3, seed=seed) for seed in range(3)]
     Record(f"math.{name}", [Sample(terms), Sample([ints(2)])], [Sample([])])

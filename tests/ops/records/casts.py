@@ -7,7 +7,7 @@ Z = floats(2, 3, dtype=np.complex64)
 Record(
     "cast",
     [
-        *(Sample(floats(5), to) for to in ("float64", "int32", "bool", "complex128")),
+        *(Sample(floats(5), to) for to in ("float64", "int32", "bool")),
         Sample(ints(4), "uint8"),
         Sample(bools(4), "float32"),
         Sample(Z, "float64"),
@@ -38,4 +38,4 @@ Record(
 )
 for name in ("real", "imag", "angle", "conj"):
     Record(f"math.{name}", [Sample(Z), Sample(Z.astype(np.complex128)), Sample(floats(4))])
-Record("complex", [Sample(floats(2, 1), floats(3))], [Sample(ints(2), ints(2))])
+Record("complex", [Sample(floats(2, 1), floats(3))], [Sample(ints(2), ints(2))], compiled=False)

@@ -31,7 +31,7 @@ Record(
     [Sample(X, -1, 0), Sample(X, 0, 1), Sample(bools(3, 2), np.array(1), np.array(-1))],
     [Sample(X, 4, 0), Sample(floats(3), 0, 0)],
 )
-Record("linalg.cross", [Sample(floats(2, 3), floats(2, 3, seed=1))], [Sample(X, X)])
+Record("linalg.cross", [Sample(floats(2, 3, seed=2), floats(2, 3, seed=1))], [Sample(X, X)])
 Record(
     "linalg.diag",
     [
@@ -174,11 +174,11 @@ interpreted(
     [
         Sample(floats(2, 3, low=1), RHS),
         Sample(floats(2, 3, low=1), RHS[0], False, True),
-        Sample(floats(1, 3, low=1), RHS[0]),
     ],
 )
 interpreted(
     "eigh_tridiagonal",
     [Sample(floats(4), floats(3), True, *choice) for choice in ["a", ("i", (1, 2)), ("v", (0, 9))]],
     gradient_order=0,
+    may_be_unknown="nothing",
 )

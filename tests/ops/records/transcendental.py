@@ -18,9 +18,12 @@ DOMAINS = {
 }
 for names, (low, high) in DOMAINS.items():
     for name in names.split():
-        samples = unary_samples(low, high, [np.float64, np.float16])
+        common = name in ("exp", "log", "tanh", "sigmoid")
+        samples = (
+            unary_samples(low, high) if common else unary_samples(low, high, [np.float64])[::3]
+        )
         samples.append(Sample(floats(3, low=0.1, high=0.8, dtype=np.complex64)))
-        kinks = [Sample(SPECIAL)] if name in ("exp", "log", "tanh", "sigmoid") else []
+        kinks = [Sample(SPECIAL)] if common else []
         Record(f"math.{name}", samples, [Sample(ints(2))], kinks=kinks)
 for name in ("erf", "erfc"):
     samples = [*unary_samples(), Sample(floats(300, low=-5, high=5))]

@@ -18,7 +18,7 @@ from tensorbrook._src.core.storage import Variant
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import casts, comparisons, creation, selection, transcendental
 from tensorbrook._src.ops.composites import elementwise_in, overridable
-from tensorbrook._src.ops.elementwise import binary, in_float32, unary
+from tensorbrook._src.ops.elementwise import Binary, Unary, binary, in_float32, unary
 
 # The signature of an op that gives a function's gradient from that function's output.
 _FROM_OUTPUT = "(y: T, dy: T) -> z: T"
@@ -85,8 +85,10 @@ _sqrt_grad = binary(
     lower=lambda y, dy: dy / (y + y),
     signature=_FROM_OUTPUT,
 )
-sqrt = unary("Sqrt", "The square root.", np.sqrt, INEXACT, lambda g, x, y: _sqrt_grad(y, g), "sqrt")
-_rsqrt_grad = binary(
+sqrt: Unary = unary(
+    "Sqrt", "The square root.", np.sqrt, INEXACT, lambda g, x, y: _sqrt_grad(y, g), "sqrt"
+)
+_rsqrt_grad: Binary = binary(
     "RsqrtGrad",
     "The gradient of `rsqrt`, from its output.",
     in_float32(lambda y, dy: -0.5 * (dy * y.conj()) * (y * y).conj()),
@@ -121,18 +123,18 @@ def _or_zero(kernel: Rule) -> Rule:
     return lambda x, y: np.where(y == 0, y.dtype.type(0), kernel(x, y))
 
 
-_divide_no_nan = binary(
+_divide_no_nan: Binary = binary(
     "DivNoNan",
     "",
     _or_zero(np.divide),
     INEXACT,
     gradient=(
-        lambda g, x, y, z: divide_no_nan(g, casts.conj(y)),
-        lambda g, x, y, z: g * casts.conj(divide_no_nan(-z, y)),
+        lambda g, x, y, z: _divide_no_nan(g, casts.conj(y)),
+        lambda g, x, y, z: g * casts.conj(_divide_no_nan(-z, y)),
     ),
     lower=lambda x, y: ir.where(ir.equal(y, 0), 0, x / y),
 )
-multiply_no_nan = binary(
+multiply_no_nan: Binary = binary(
     "MulNoNan",
     "x * y, and 0 where y is 0, even if x is infinite or NaN.",
     _or_zero(np.multiply),
@@ -163,7 +165,7 @@ def _sign_gradient(g: Tensor, x: Tensor, y: Tensor) -> Tensor:
     return divide_no_nan(g - casts.conj(g) * square(y), 2.0 * casts.cast(abs_(x), x.dtype))
 
 
-sign = unary(
+sign: Unary = unary(
     "Sign",
     "-1, 0 or 1, and x / |x| for a complex number.",
     np.sign,

@@ -15,7 +15,7 @@ from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor, wrap
 from tensorbrook._src.ops import arithmetic, creation
 from tensorbrook._src.ops.composites import elementwise_in
-from tensorbrook._src.ops.elementwise import unary, unbroadcast
+from tensorbrook._src.ops.elementwise import Unary, unary, unbroadcast
 
 
 def _cast_kernel(x: np.ndarray, DstT: DType) -> np.ndarray:
@@ -37,6 +37,7 @@ CAST = Op(
     lower=lambda x, DstT: ir.cast(x, DstT),
     static=lambda x, DstT: static.partial(x) if {x.dtype, DstT} <= dtypes.INDICES else None,
     types=dict.fromkeys(("SrcT", "DstT"), dtypes.NUMBERS | dtypes.BOOL | dtypes.STRING),
+    sparse_gradient=True,
     self_checking=True,
 )
 
@@ -55,7 +56,8 @@ def saturate_cast(value: Any, dtype: Any, name: str | None = None) -> Tensor:
     """`cast`, after clamping to the range that both dtypes can hold."""
     x, dtype = convert_to_tensor(value), dtypes.as_dtype(dtype)
     if x.dtype.is_complex and dtype.is_complex:
-        return complex_(*(saturate_cast(part(x), dtype.real_dtype) for part in (real, imag)), name)
+        first, second = (saturate_cast(part(x), dtype.real_dtype) for part in (real, imag))
+        return complex_(first, second, name)
     x = real(x)
     ranges = [(int(each.min), int(each.max)) for each in (x.dtype, dtype.real_dtype)]
     low, high = max(ranges[0][0], ranges[1][0]), min(ranges[0][1], ranges[1][1])
@@ -120,12 +122,12 @@ def widen(x: Tensor) -> Tensor:
     return cast(x, dtypes.float32) if x.dtype in dtypes.HALVES else x
 
 
-_conj = unary(
+_conj: Unary = unary(
     "Conj",
     "",
     np.conj,
     dtypes.COMPLEX,
-    lambda g, x, y: conj(g),
+    lambda g, x, y: _conj(g),
     signature="(input: T) -> output: T",
 )
 
@@ -143,14 +145,16 @@ def _complex_kernel(real: np.ndarray, imag: np.ndarray, Tout: DType) -> np.ndarr
     return result
 
 
+def _complex_gradient(call: Call, g: Tensor) -> list[Tensor]:
+    first, second = call.inputs
+    return [unbroadcast(real(g), first, second), unbroadcast(imag(g), second, first)]
+
+
 COMPLEX = Op(
     "Complex(real: T, imag: T, *, Tout: type = complex64) -> out: Tout",
     kernel=_complex_kernel,
     shape=lambda real, imag, Tout: shapes.broadcast(real.dims, imag.dims),
-    gradient=lambda call, g: [
-        unbroadcast(real(g), *call.inputs),
-        unbroadcast(imag(g), *call.inputs[::-1]),
-    ],
+    gradient=_complex_gradient,
     types={"T": dtypes.FLOATS - dtypes.HALVES, "Tout": dtypes.COMPLEX},
     self_checking=True,
 )

@@ -69,7 +69,7 @@ def _by_formula(name: str, doc: str, formula: Rule, gradient: Rule) -> Unary:
 
 
 lgamma = _by_formula("Lgamma", "log |gamma(x)|.", _lgamma, lambda g, x, y: g * digamma(x))
-digamma = _by_formula(
+digamma: Unary = _by_formula(
     "Digamma", "The derivative of `lgamma`.", _digamma, lambda g, x, y: g * polygamma(1.0, x)
 )
 

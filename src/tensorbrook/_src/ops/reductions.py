@@ -27,6 +27,8 @@ from tensorbrook._src.ops import (
 )
 from tensorbrook._src.ops.composites import overridable
 
+_FEWEST_STAGED = 1 << 16
+
 
 class Reduction(Protocol):
     op: Op
@@ -70,7 +72,7 @@ def _reduction(
 ) -> Reduction:
     """`kernel` and `lower` take (x, a tuple of axes, keepdims).
 
-    `gradient` takes (g, x, the axes, the output), where g already broadcasts against x.
+    `gradient` takes (g, x, the axes, the call), where g already broadcasts against x.
     """
 
     def checked_kernel(x: np.ndarray, axes: np.ndarray, keep_dims: bool) -> Any:
@@ -132,22 +134,45 @@ def _with_kept_axes(call: Call, result: Tensor) -> Tensor:
     return functools.reduce(shaping.expand_dims, sorted(axis % x.ndim for axis in listed), result)
 
 
-def _accumulating(ufunc: np.ufunc) -> Rule:
-    def kernel(x: np.ndarray, axes: Any, keepdims: bool) -> Any:
-        dtype = x.dtype
-        if dtype.itemsize == 2 and dtype.kind not in "iu":
-            return ufunc.reduce(x.astype(np.float32), axes, None, None, keepdims).astype(dtype)
-        return ufunc.reduce(x, axes, dtype, None, keepdims)
+def _column_sums(rows: np.ndarray) -> np.ndarray:
+    """In two stages. NumPy adds one row at a time, which piles up rounding errors."""
+    group = math.isqrt(len(rows))
+    whole = len(rows) - len(rows) % group
+    partial = np.add.reduce(rows[:whole].reshape(-1, group, rows.shape[1]), 0, rows.dtype)
+    return np.add.reduce(np.concatenate([partial, rows[whole:]]), 0, rows.dtype)
 
-    return kernel
+
+def _sum(x: np.ndarray, axes: Any, keepdims: bool) -> Any:
+    if x.size >= _FEWEST_STAGED and axes is not None:
+        listed = sorted(shapes.normalize_axis(axis, x.ndim) for axis in np.ravel(axes))
+        count = len(listed)
+        if 0 < count < x.ndim and listed == list(range(count)):
+            total = _column_sums(x.reshape(-1, math.prod(x.shape[count:])))
+            return total.reshape((1,) * count * keepdims + x.shape[count:])
+    return np.add.reduce(x, axes, x.dtype, keepdims=keepdims)
+
+
+def _folding(ufunc: np.ufunc) -> Rule:
+    return lambda x, axes, keepdims: ufunc.reduce(x, axes, x.dtype, keepdims=keepdims)
+
+
+def _widening(kernel: Rule) -> Rule:
+    """Like `in_float32`, for a kernel whose other arguments are not arrays."""
+
+    def widened(x: np.ndarray, axes: Any, keepdims: bool) -> Any:
+        if x.itemsize == 2 and x.dtype.kind not in "iu":
+            return kernel(x.astype(np.float32), axes, keepdims).astype(x.dtype)
+        return kernel(x, axes, keepdims)
+
+    return widened
 
 
 def _extreme(ufunc: np.ufunc) -> Rule:
     def kernel(x: np.ndarray, axes: Any, keepdims: bool) -> Any:
         if x.size:
-            return ufunc.reduce(x, axes, None, None, keepdims)
+            return ufunc.reduce(x, axes, keepdims=keepdims)
         identity = ir.identity_of(ufunc.__name__, dtypes.OF_STORAGE[x.dtype])
-        return ufunc.reduce(x, axes, None, None, keepdims, identity)
+        return ufunc.reduce(x, axes, keepdims=keepdims, initial=identity)
 
     return kernel
 
@@ -155,12 +180,10 @@ def _extreme(ufunc: np.ufunc) -> Rule:
 def _mean_kernel(x: np.ndarray, axes: Any, keepdims: bool) -> Any:
     dtype = x.dtype
     if dtype.kind in "iu":
-        total = np.add.reduce(x, axes, dtype.kind + "8", None, keepdims)
+        total = np.add.reduce(x, axes, dtype.kind + "8", keepdims=keepdims)
         count = max(x.size // max(total.size, 1), 1)
         return ((total - np.fmod(total, count)) // count).astype(dtype)
-    if dtype.itemsize == 2:
-        return _mean_kernel(x.astype(np.float32), axes, keepdims).astype(dtype)
-    total = np.add.reduce(x, axes, None, None, keepdims)
+    total = _sum(x, axes, keepdims)
     return total / (x.size // (total.size or 1))
 
 
@@ -182,8 +205,9 @@ def _sum_gradient(g: Tensor, x: Tensor, axes: Tensor, call: Call) -> Tensor:
 def _mean_gradient(g: Tensor, x: Tensor, axes: Tensor, call: Call) -> Tensor:
     wide = casts.widen(g)
     listed, dims = static.ints(axes), x.dims
-    known = dims is not None and listed is not None and None not in listed
-    count: Any = shapes.element_count(tuple(dims[axis] for axis in listed)) if known else None  # type: ignore[index,union-attr]
+    count: Any = None
+    if dims is not None and listed is not None and None not in listed:
+        count = shapes.element_count(tuple(dims[axis] for axis in listed))
     if count is None:
         sizes = [shaping.size(each, out_type=dtypes.int64) for each in (x, call.outputs[0])]
         count = casts.cast(sizes[0] / sizes[1], wide.dtype)
@@ -212,8 +236,8 @@ def _prod_gradient(g: Tensor, x: Tensor, axes: Tensor, call: Call) -> Tensor:
 
 
 def _norm_kernel(x: np.ndarray, axes: Any, keepdims: bool) -> Any:
-    wide = x.astype(np.float32) if dtypes.OF_STORAGE[x.dtype] in dtypes.HALVES else x
-    return np.sqrt(np.add.reduce(wide * wide.conj(), axes, None, None, keepdims)).astype(x.dtype)
+    wide = x.astype(np.float64) if x.dtype.kind in "iu" else x
+    return np.sqrt(_sum(wide * wide.conj(), axes, keepdims)).astype(x.dtype)
 
 
 def _lower_norm(x: ir.Value, axes: list[int], keepdims: bool) -> ir.Value:
@@ -234,7 +258,7 @@ def _combining(combiner: str) -> Rule:
 reduce_sum = _reduction(
     "Sum",
     "The sum over `axis`, or over every axis.",
-    _accumulating(np.add),
+    _widening(_sum),
     _combining("add"),
     dtypes.NUMBERS,
     _sum_gradient,
@@ -242,7 +266,7 @@ reduce_sum = _reduction(
 reduce_mean = _reduction(
     "Mean",
     "The mean over `axis`, or over every axis. That of integers is rounded towards zero.",
-    _mean_kernel,
+    _widening(_mean_kernel),
     _lower_mean,
     dtypes.NUMBERS,
     _mean_gradient,
@@ -250,7 +274,7 @@ reduce_mean = _reduction(
 reduce_prod = _reduction(
     "Prod",
     "The product over `axis`, or over every axis.",
-    _accumulating(np.multiply),
+    _widening(_folding(np.multiply)),
     _combining("multiply"),
     dtypes.NUMBERS,
     _prod_gradient,
@@ -258,7 +282,7 @@ reduce_prod = _reduction(
 reduce_euclidean_norm = _reduction(
     "EuclideanNorm",
     "The square root of the sum of squared magnitudes, over `axis` or over every axis.",
-    _norm_kernel,
+    _widening(_norm_kernel),
     _lower_norm,
     dtypes.NUMBERS,
     _norm_gradient,
@@ -282,7 +306,7 @@ reduce_min = _reduction(
 reduce_all = _reduction(
     "All",
     "Whether all elements are true, over `axis` or over every axis.",
-    _accumulating(np.logical_and),
+    _folding(np.logical_and),
     _combining("and"),
     dtypes.BOOL,
     None,
@@ -290,7 +314,7 @@ reduce_all = _reduction(
 reduce_any = _reduction(
     "Any",
     "Whether any element is true, over `axis` or over every axis.",
-    _accumulating(np.logical_or),
+    _folding(np.logical_or),
     _combining("or"),
     dtypes.BOOL,
     None,

@@ -96,7 +96,7 @@ def _cumprod_gradient(
 def _logsumexp_gradient(
     g: Tensor, x: Tensor, y: Tensor, axis: Tensor, exclusive: bool, reverse: bool
 ) -> Tensor:
-    """The sum of g * exp(x - y), taken in logarithms for each sign of g so that nothing overflows."""
+    """The sum of g * exp(x - y), taken in logarithms for each sign of g, against overflow."""
 
     def positive_part(g: Tensor) -> Tensor:
         counts = (g > 0.0) & (y > -math.inf)

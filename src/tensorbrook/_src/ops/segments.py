@@ -125,7 +125,7 @@ def _extreme_gradient(g: Tensor, data: Tensor, ids: Tensor, count: Tensor, y: Te
 
 
 def _prod_gradient(g: Tensor, data: Tensor, ids: Tensor, count: Tensor, y: Tensor) -> Tensor:
-    """The product of the others, in which a lone zero stays a factor so that it has a derivative."""
+    """The product of the others. A lone zero stays a factor, so that it has a derivative."""
     is_zero = comparisons.equal(data, 0.0)
 
     def over_others(x: Tensor) -> Tensor:

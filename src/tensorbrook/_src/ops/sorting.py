@@ -12,7 +12,7 @@ from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.op import Call, Op, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops import casts, creation, layout, reductions, segments, selection, shaping
+from tensorbrook._src.ops import casts, creation, layout, segments, selection, shaping
 
 # Lowered, each of the k results costs a pass over the input.
 _LARGEST_LOWERED_K = 16

@@ -47,21 +47,21 @@ def _is_nonzero(x: Tensor) -> Tensor:
     return casts.cast(comparisons.not_equal(x, 0.0), x.dtype)
 
 
-xdivy = _vanishing(
+xdivy: Binary = _vanishing(
     "Xdivy",
     "x / y",
     np.divide,
     lambda x, y: x / y,
     (lambda x, y: xdivy(_is_nonzero(x), y), lambda x, y: xdivy(-x, y * y)),
 )
-xlogy = _vanishing(
+xlogy: Binary = _vanishing(
     "Xlogy",
     "x * log(y)",
     lambda x, y: x * np.log(y),
     lambda x, y: x * ir.log(y),
     (lambda x, y: xlogy(_is_nonzero(x), y), xdivy),
 )
-xlog1py = _vanishing(
+xlog1py: Binary = _vanishing(
     "Xlog1py",
     "x * log1p(y)",
     lambda x, y: x * np.log1p(y),
@@ -92,7 +92,7 @@ def polyval(coeffs: Any, x: Any, name: str | None = None) -> Tensor:
 
 
 def _inverse_erf(x: np.ndarray, tail: np.ndarray) -> np.ndarray:
-    """Halley's method from Winitzki's estimate. `tail` is 1 - |x|, which may be the more precise."""
+    """Halley's method from Winitzki's estimate. `tail` is 1 - |x|, which may be more precise."""
     size, erf, erfc = np.abs(x), one_by_one(math.erf), one_by_one(math.erfc)
     depth = -np.log(tail * (2 - tail))
     bend = 2 / (math.pi * 0.147) - depth / 2
@@ -144,16 +144,18 @@ def _bessel(kind: str, slope: Rule, kernel: Rule | None = None) -> Unary:
 
 bessel_i0 = _bessel("I0", lambda x, y: bessel_i1(x), np.i0)
 bessel_i0e = _bessel("I0e", lambda x, y: bessel_i1e(x) - arithmetic.sign(x) * y)
-bessel_i1 = _bessel("I1", lambda x, y: bessel_i0(x) - _ratio(y, x, 0.5))
-bessel_i1e = _bessel("I1e", lambda x, y: bessel_i0e(x) - _ratio(y, x, 0.5) - arithmetic.sign(x) * y)
+bessel_i1: Unary = _bessel("I1", lambda x, y: bessel_i0(x) - _ratio(y, x, 0.5))
+bessel_i1e: Unary = _bessel(
+    "I1e", lambda x, y: bessel_i0e(x) - _ratio(y, x, 0.5) - arithmetic.sign(x) * y
+)
 bessel_j0 = _bessel("J0", lambda x, y: -bessel_j1(x))
-bessel_j1 = _bessel("J1", lambda x, y: bessel_j0(x) - _ratio(y, x, 0.5))
+bessel_j1: Unary = _bessel("J1", lambda x, y: bessel_j0(x) - _ratio(y, x, 0.5))
 bessel_k0 = _bessel("K0", lambda x, y: -bessel_k1(x))
 bessel_k0e = _bessel("K0e", lambda x, y: y - bessel_k1e(x))
-bessel_k1 = _bessel("K1", lambda x, y: -bessel_k0(x) - y / x)
-bessel_k1e = _bessel("K1e", lambda x, y: y - y / x - bessel_k0e(x))
+bessel_k1: Unary = _bessel("K1", lambda x, y: -bessel_k0(x) - y / x)
+bessel_k1e: Unary = _bessel("K1e", lambda x, y: y - y / x - bessel_k0e(x))
 bessel_y0 = _bessel("Y0", lambda x, y: -bessel_y1(x))
-bessel_y1 = _bessel("Y1", lambda x, y: bessel_y0(x) - y / x)
+bessel_y1: Unary = _bessel("Y1", lambda x, y: bessel_y0(x) - y / x)
 dawsn = _special("Dawsn", "Dawson's integral.", "dawsn", lambda x, y: 1.0 - 2.0 * x * y)
 expint = _special(
     "Expint",

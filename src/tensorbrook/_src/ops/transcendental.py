@@ -33,7 +33,7 @@ expm1 = _analytic("Expm1", "exp(x) - 1, accurate near 0.", np.expm1, lambda g, x
 log = _analytic("Log", "The natural logarithm.", np.log, lambda g, x, y: g / x)
 log1p = _analytic("Log1p", "log(1 + x), accurate near 0.", np.log1p, lambda g, x, y: g / (1.0 + x))
 sin = _analytic("Sin", "The sine.", np.sin, lambda g, x, y: g * cos(x))
-cos = _analytic("Cos", "The cosine.", np.cos, lambda g, x, y: -g * sin(x))
+cos: Unary = _analytic("Cos", "The cosine.", np.cos, lambda g, x, y: -g * sin(x))
 tan = _analytic("Tan", "The tangent.", np.tan, lambda g, x, y: g * (1.0 + y * y))
 asin = _analytic(
     "Asin", "The inverse sine.", np.arcsin, lambda g, x, y: g / arithmetic.sqrt(1.0 - x * x)
@@ -43,7 +43,7 @@ acos = _analytic(
 )
 atan = _analytic("Atan", "The inverse tangent.", np.arctan, lambda g, x, y: g / (1.0 + x * x))
 sinh = _analytic("Sinh", "The hyperbolic sine.", np.sinh, lambda g, x, y: g * cosh(x))
-cosh = _analytic("Cosh", "The hyperbolic cosine.", np.cosh, lambda g, x, y: g * sinh(x))
+cosh: Unary = _analytic("Cosh", "The hyperbolic cosine.", np.cosh, lambda g, x, y: g * sinh(x))
 asinh = _analytic("Asinh", "The inverse of `sinh`.", np.arcsinh, lambda g, x, y: g / cosh(y))
 acosh = _analytic("Acosh", "The inverse of `cosh`.", np.arccosh, lambda g, x, y: g / sinh(y))
 atanh = _analytic("Atanh", "The inverse of `tanh`.", np.arctanh, lambda g, x, y: g / (1.0 - x * x))

@@ -89,7 +89,7 @@ def _write(matrix: np.ndarray, diagonal: np.ndarray, k: Any, align: str) -> np.n
 
 
 def _placed(x: ir.Value, batch_rank: int, places: np.ndarray, otherwise: ir.Value) -> ir.Value:
-    """The elements at flat `places` in each item of the batch, and `otherwise` where they are -1."""
+    """The elements at flat `places` in each item of the batch, or `otherwise` where they are -1."""
     flat = ir.reshape(x, (*x.shape[:batch_rank], math.prod(x.shape[batch_rank:])))
     taken = ir.gather(flat, ir.constant(places, dtypes.int32), -1)
     return ir.where(ir.constant(places >= 0), taken, otherwise)

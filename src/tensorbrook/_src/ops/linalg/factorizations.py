@@ -126,7 +126,7 @@ LU = Op(
 
 
 def lu(input: Any, output_idx_type: Any = dtypes.int32, name: str | None = None) -> Lu:
-    """L, less its unit diagonal, and U in one matrix, and the order of the rows that they factor."""
+    """L, less its unit diagonal, and U in one matrix, and the order of the rows they factor."""
     index_type = dtypes.as_dtype(output_idx_type)
     return Lu(*LU(convert_to_tensor(input), output_idx_type=index_type, name=name))
 

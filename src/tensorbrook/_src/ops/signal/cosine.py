@@ -32,7 +32,7 @@ def _check_dct(x: Tensor, type: int, n: Any, axis: int, norm: str | None) -> Non
 
 
 def _twiddled(size: Any, first: float, rest: float, dtype: dtypes.DType) -> Tensor:
-    """The half-sample delay for each frequency, times `first` for the lowest and `rest` otherwise."""
+    """Each frequency's half-sample delay, times `first` for the lowest and `rest` otherwise."""
     places = casts.cast(creation.range_(size), dtypes.float64)
     delays = transcendental.exp(
         casts.cast(places / casts.cast(size, places.dtype), dtypes.complex128) * (-0.5j * math.pi)

@@ -72,7 +72,7 @@ def _complex_transform(rank: int, inverse: bool) -> Rule:
     def function(input: Any, name: str | None = None) -> Tensor:
         return op(_as_complex(input), name=name)
 
-    function.__doc__ = f"The {'inverse ' * inverse}Fourier transform of the last {rank}-D axes."
+    function.__doc__ = f"The {'inverse ' * inverse}{rank}-D Fourier transform, over the last axes."
     return function
 
 
@@ -206,7 +206,7 @@ def _over_axes(prefix: str, doc: str) -> Rule:
         if norm not in (None, "backward", "ortho", "forward"):
             raise ValueError(f"norm must be 'backward', 'ortho' or 'forward', not {norm!r}")
         x = (convert_to_tensor if prefix == "R" else _as_complex)(input_tensor)
-        sizes = None if fft_length is None else joining.unstack(convert_to_indices(fft_length))
+        sizes: Any = None if fft_length is None else joining.unstack(convert_to_indices(fft_length))
         if axes is None:
             axes = list(range(-len(x.shape if sizes is None else sizes), 0))
         axes = joining.unstack(convert_to_indices(axes))
