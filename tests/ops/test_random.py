@@ -63,6 +63,14 @@ def test_compiled_draws_follow_the_same_stream(name):
     assert_same(calls(True), calls(False))
 
 
+def test_hot_eager_draws_keep_to_the_stream(oracle):
+    def program(tf):
+        tf.random.set_seed(3)
+        return [tf.random.uniform([200, 500], seed=1)[-1] for _ in range(40)]
+
+    assert_agree(program, oracle)
+
+
 def test_set_seed_inside_a_function(oracle):
     def program(tf):
         def draw():

@@ -99,7 +99,7 @@ def _calls_between(
     producer: Callable[[Tensor], Any],
     key: Callable[[Tensor], Hashable],
 ) -> list[tuple[Any, list[bool]]]:
-    """The calls on paths from sources to targets, in order, each with the inputs that are on one."""
+    """The calls on paths from sources to targets, in order, with the inputs that are on one."""
     found, frontier = {}, list(targets)
     while frontier:
         tensor = frontier.pop()

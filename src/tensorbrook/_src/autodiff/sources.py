@@ -1,4 +1,4 @@
-"""The tensors behind what users differentiate: tensors, variables, composites, and nests of them."""
+"""The tensors behind what users differentiate: variables, composites, and nests of them."""
 
 from __future__ import annotations
 

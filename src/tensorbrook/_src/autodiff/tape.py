@@ -119,7 +119,7 @@ class GradientTape:
         if any(trace.origins(trace_id(each)) & own for each in _seeded(target, None)[0]):
             return (
                 "The target was computed from the source. If the gradient is None, the path breaks "
-                "inside a tf.function or a custom gradient, or at an input that its op holds constant."
+                "in a tf.function or a custom gradient, or at an input that an op holds constant."
             )
         breaks = [place for place, origins in trace.breaks.items() if origins & own]
         if not breaks:

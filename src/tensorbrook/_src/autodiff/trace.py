@@ -14,7 +14,7 @@ from tensorbrook._src.core.op import Call, Op, no_gradient
 from tensorbrook._src.core.tensor import EagerTensor, Tensor
 
 _next_order = itertools.count().__next__
-# Each watched tensor has a bit, to tell which tensors depend on it. Past this many, bits are shared.
+# Each watched tensor has a bit, to tell what depends on it. Past this many, bits are shared.
 _ORIGIN_BITS = 1024
 # No one expects a gradient from these.
 _SHAPE_READERS = frozenset("Shape ShapeN Size Rank VariableShape ZerosLike OnesLike".split())
@@ -131,7 +131,8 @@ class Trace:
             if op.name == "StopGradient":
                 return
             origins = 0
-        entry, twins = _Entry(op, inputs, attrs, ()), []
+        entry = _Entry(op, inputs, attrs, ())
+        twins: list[Tensor] = []
         for tensor in outputs:
             if tensor.dtype in DIFFERENTIABLE:
                 watcher = produced[trace_id(tensor)] = _Watcher(tensor, self._deaths.append)

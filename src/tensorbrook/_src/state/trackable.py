@@ -100,7 +100,7 @@ def _children_among(items: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
     return {str(key): child for key, child in children if child is not None}
 
 
-class ListWrapper(Trackable, UserList[Any], list[Any]):  # type: ignore[misc]
+class ListWrapper(Trackable, UserList[Any], list[Any]):
     """A trackable view of a list: a change to either shows in both."""
 
     def __init__(self, values: Iterable[Any] = ()) -> None:
@@ -122,7 +122,7 @@ class ListWrapper(Trackable, UserList[Any], list[Any]):  # type: ignore[misc]
     def copy(self) -> ListWrapper:
         return ListWrapper(self.data.copy())
 
-    def __iadd__(self, items: Iterable[Any]) -> Any:
+    def __iadd__(self, items: Iterable[Any]) -> Any:  # type: ignore[misc]
         self.extend(items)
         return self
 

@@ -232,7 +232,7 @@ class Variable(Operators, Trackable, metaclass=_ThroughCreators):
         """The slices that the last axis of `indices` points at."""
         return gathering.gather_nd(self.read_value(), indices, name=name)
 
-    def __getitem__(self, key: Any) -> Tensor:  # type: ignore[override]
+    def __getitem__(self, key: Any) -> Tensor:
         """A part of the value, with a method `assign` that changes that part of the variable."""
         part = self.read_value()[key]
         part.assign = functools.partial(self._assign_part, key)  # type: ignore[attr-defined]
@@ -394,8 +394,8 @@ class Variable(Operators, Trackable, metaclass=_ThroughCreators):
 class _UpdatedVariable(Variable):
     """What an assignment returns: the same state, under the name that TensorFlow prints."""
 
-    name = "UnreadVariable"  # type: ignore[assignment]
+    name = "UnreadVariable"
 
     @property
-    def _updated(self) -> Variable:  # type: ignore[override]
+    def _updated(self) -> Variable:
         return self

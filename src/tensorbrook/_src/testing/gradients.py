@@ -46,7 +46,7 @@ def _differences(
 
 
 def _jacobian_rows(tape: GradientTape, y: Tensor, x: Tensor) -> np.ndarray:
-    seed, like = np.zeros(y.shape, y.dtype.numpy), _reals(_values(x))
+    seed, like = np.zeros_like(_values(y), order="C"), _reals(_values(x))
     rows = np.zeros((_reals(seed).size, like.size), like.dtype)
     for row in range(len(rows)):
         _reals(seed)[row] = 1

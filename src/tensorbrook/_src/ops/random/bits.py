@@ -160,3 +160,10 @@ class LoweredPhilox:
     def interleave(self, columns: Sequence[ir.Value], count: int) -> ir.Value:
         rows = ir.concat([ir.reshape(column, [-1, 1]) for column in columns], 1)
         return ir.slice_axis(ir.reshape(rows, [-1]), 0, 0, count)
+
+
+class LoweredUnseeded(LoweredPhilox):
+    """Where nobody can tell the order of the numbers, they are stored in runs, which is quicker."""
+
+    def interleave(self, columns: Sequence[ir.Value], count: int) -> ir.Value:
+        return ir.slice_axis(ir.concat(columns, 0), 0, 0, count)

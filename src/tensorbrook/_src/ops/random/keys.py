@@ -78,9 +78,10 @@ def source_of_seed(seed: np.ndarray) -> Philox:
     return Philox(key, 0, high)
 
 
-def _key_and_counter(seed: np.ndarray) -> list[np.ndarray]:
-    source = source_of_seed(seed)
-    return [np.array([source.key], np.uint64), np.array([0, source.high], np.uint64)]
+def arrays_of(source: Philox) -> list[np.ndarray]:
+    """The `KEY_INPUTS` that give this source."""
+    key, counter = np.array([source.key], np.uint64), np.array([source.low, source.high], np.uint64)
+    return [key, counter, np.array(Algorithm.PHILOX.value, np.int32)]
 
 
 def _lower_key_and_counter(seed: ir.Value) -> list[ir.Value]:
@@ -95,7 +96,7 @@ def _key_and_counter_dims(seed: Tensor) -> list[shapes.Dims]:
 
 GET_KEY_COUNTER = Op(
     "StatelessRandomGetKeyCounter(seed: Tseed) -> key: uint64, counter: uint64",
-    kernel=_key_and_counter,
+    kernel=lambda seed: arrays_of(source_of_seed(seed))[:2],
     shape=_key_and_counter_dims,
     gradient=no_gradient,
     lower=_lower_key_and_counter,

@@ -12,10 +12,19 @@ import numpy as np
 from tensorbrook._src.core import dtypes, shapes
 from tensorbrook._src.core.conversion import convert_alike, convert_to_indices, convert_to_tensor
 from tensorbrook._src.core.dtypes import FLOATS, INDICES, DType
-from tensorbrook._src.core.op import OPS, Call, Op, no_gradient
+from tensorbrook._src.core.op import Call, Op, no_gradient
 from tensorbrook._src.core.storage import VariableStorage
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops import arithmetic, casts, layout, selection, shaping, transcendental
+from tensorbrook._src.ops import (
+    arithmetic,
+    casts,
+    gamma as gamma_functions,
+    layout,
+    selection,
+    shaping,
+    special,
+    transcendental,
+)
 from tensorbrook._src.ops.elementwise import unbroadcast
 from tensorbrook._src.ops.random import keys, rejection, sampling, streams
 from tensorbrook._src.ops.random.bits import BLOCKS_PER_NUMBER, ArraySource
@@ -29,7 +38,7 @@ def _sample(
     method: Any, source: ArraySource, sizes: list[int], dtype: np.dtype[Any], *parameters: Any
 ) -> np.ndarray:
     """An array of `sizes`, which end with the parameters' shape."""
-    count, parameters = math.prod(sizes), np.broadcast_arrays(*parameters)  # type: ignore[assignment]
+    count, parameters = math.prod(sizes), np.broadcast_arrays(*parameters)
     if not count:
         return np.empty(sizes, dtype)
     repeats = count // parameters[0].size
@@ -79,8 +88,8 @@ def _gamma_gradient(call: Call, g: Tensor) -> list[Tensor | None]:
     """The sample moves with alpha so that its quantile stays (Figurnov et al., 2018)."""
     alpha, sample = call.inputs[-1], call.outputs[0]
     a, x = casts.cast(alpha, dtypes.float64), casts.cast(sample, dtypes.float64)
-    density = transcendental.exp((a - 1.0) * transcendental.log(x) - x - OPS["Lgamma"](a))
-    slope = selection.where(x > 0.0, -OPS["IgammaGradA"](a, x) / density, 0.0)
+    density = transcendental.exp((a - 1.0) * transcendental.log(x) - x - gamma_functions.lgamma(a))
+    slope = selection.where(x > 0.0, -gamma_functions.IGAMMA_GRAD_A(a, x) / density, 0.0)
     total = unbroadcast(g * casts.cast(slope, g.dtype), alpha, sample)
     return [*[None] * (len(call.inputs) - 1), total]
 
@@ -244,6 +253,6 @@ def stateless_parameterized_truncated_normal(
     )
     fractions = sampling.stateless_uniform(shape, seed, 2.0**-53, dtype=dtypes.float64)
     quantiles = arithmetic.maximum(first + (last - first) * fractions, 1e-300)
-    samples = mean + deviation * OPS["Ndtri"](quantiles)
+    samples = mean + deviation * special.ndtri(quantiles)
     clipped = arithmetic.minimum(arithmetic.maximum(samples, low), high)
     return casts.cast(clipped, parameters[0].dtype, name)

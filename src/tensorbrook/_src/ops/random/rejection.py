@@ -22,7 +22,7 @@ _log_gamma = np.vectorize(math.lgamma, [np.float64])
 
 
 def _draws(source: ArraySource, positions: np.ndarray, distribution: Any) -> Draw:
-    """Takes blocks at `positions`, which it advances, and gives each one's two numbers backwards."""
+    """Takes blocks at `positions`, which it advances, and gives their two numbers backwards."""
     numbers, left = np.empty((len(positions), 2)), np.zeros(len(positions), int)
 
     def draw(which: np.ndarray) -> np.ndarray:

@@ -12,14 +12,16 @@ from tensorbrook._src.core import dtypes, ir, shapes
 from tensorbrook._src.core.conversion import convert_to_indices, convert_to_tensor
 from tensorbrook._src.core.dtypes import FLOATS, INDICES, DType
 from tensorbrook._src.core.op import Op, no_gradient
-from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.core.tensor import Tensor, wrap
 from tensorbrook._src.ops import joining
 from tensorbrook._src.ops.random import distributions, keys, streams
-from tensorbrook._src.ops.random.bits import BLOCKS_PER_NUMBER, Source
+from tensorbrook._src.ops.random.bits import BLOCKS_PER_NUMBER, Philox, Source
 from tensorbrook._src.ops.random.keys import KEY_INPUTS, key_inputs
 from tensorbrook._src.ops.random.streams import STREAM_ATTRS, stream_attrs
 
 Distribution = Callable[..., Any]
+# A seeded draw of this many numbers goes through the stateless op, which compiles once it is hot.
+_WORTH_NATIVE_CODE = 1024
 
 
 def _output_dims(shape: Tensor, *bounds: Tensor, **attrs: Any) -> shapes.Dims:
@@ -71,20 +73,28 @@ def _stateless_op(signature: str, distribution: Distribution, types: frozenset[D
         gradient=no_gradient,
         lower=lower if compiles else None,
         types={"dtype": types},
+        prefers_native=compiles,
     )
 
 
-def _stateful_op(signature: str, distribution: Distribution, types: frozenset[DType]) -> Op:
-    def kernel(shape: np.ndarray, *bounds: np.ndarray, dtype: Any = None, **seeds: Any) -> Any:
-        sizes, kind = shape.tolist(), (signature, dtype or bounds[0].dtype, shape.dtype)
-        source = streams.source_for(kind, math.prod(sizes) * BLOCKS_PER_NUMBER, **seeds)
-        return _compute(distribution, source, sizes, dtype, bounds)
+def _stateful_op(signature: str, distribution: Distribution, stateless: Op) -> Op:
+    def kernel(shape: np.ndarray, *bounds: np.ndarray, **attrs: Any) -> np.ndarray:
+        seeds = {name: attrs.pop(name) for name in ("seed", "seed2", "stream")}
+        sizes, dtype = shape.tolist(), attrs.get("dtype")
+        count, kind = math.prod(sizes), (signature, dtype or bounds[0].dtype, shape.dtype)
+        source = streams.source_for(kind, count * BLOCKS_PER_NUMBER, **seeds)
+        if not isinstance(source, Philox) or count < _WORTH_NATIVE_CODE:
+            return _compute(distribution, source, sizes, dtype, bounds)
+        inputs = shape, *keys.arrays_of(source), *bounds
+        return stateless(*map(wrap, inputs), **attrs).storage
 
-    def lower(shape: ir.Value, *bounds: ir.Value, dtype: Any = None, **seeds: Any) -> ir.Value:
-        if seeds["stream"] is None:
+    def lower(
+        shape: ir.Value, *bounds: ir.Value, seed: int, seed2: int, stream: Any, dtype: Any = None
+    ) -> ir.Value:
+        if stream is None:
             raise ir.Unsupported("it shares its counter with eager calls")
-        sizes = shape.static()
-        source = streams.lower_take_blocks(seeds["stream"], math.prod(sizes) * BLOCKS_PER_NUMBER)
+        sizes, seeded = shape.static(), bool(seed or seed2)
+        source = streams.lower_take_blocks(stream, math.prod(sizes) * BLOCKS_PER_NUMBER, seeded)
         return _lower(distribution, source, sizes, dtype, bounds)
 
     return Op(
@@ -92,8 +102,8 @@ def _stateful_op(signature: str, distribution: Distribution, types: frozenset[DT
         kernel=kernel,
         shape=_output_dims,
         gradient=no_gradient,
-        lower=None if distribution is distributions.truncated_normal else lower,
-        types={"T": INDICES, "dtype": types, "Tout": types},
+        lower=stateless.lower and lower,
+        types={"T": INDICES, "dtype": FLOATS, "Tout": INDICES},
         stateful=True,
     )
 
@@ -117,13 +127,15 @@ STATELESS_FULL_INTEGERS = _stateless_op(
     distributions.full_integers,
     _WIDE_INTEGERS,
 )
-UNIFORM = _stateful_op(f"RandomUniform{_SEEDED}", distributions.uniform, FLOATS)
-NORMAL = _stateful_op(f"RandomStandardNormal{_SEEDED}", distributions.normal, FLOATS)
-TRUNCATED_NORMAL = _stateful_op(f"TruncatedNormal{_SEEDED}", distributions.truncated_normal, FLOATS)
+UNIFORM = _stateful_op(f"RandomUniform{_SEEDED}", distributions.uniform, STATELESS_UNIFORM)
+NORMAL = _stateful_op(f"RandomStandardNormal{_SEEDED}", distributions.normal, STATELESS_NORMAL)
+TRUNCATED_NORMAL = _stateful_op(
+    f"TruncatedNormal{_SEEDED}", distributions.truncated_normal, STATELESS_TRUNCATED_NORMAL
+)
 INTEGERS = _stateful_op(
     f"RandomUniformInt(shape: T, minval: Tout, maxval: Tout, *, {STREAM_ATTRS}) -> output: Tout",
     distributions.integers,
-    INDICES,
+    STATELESS_INTEGERS,
 )
 
 

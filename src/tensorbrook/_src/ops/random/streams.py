@@ -30,12 +30,12 @@ def take_blocks(state: VariableStorage, count: int) -> Philox:
     return Philox(key, low, high)
 
 
-def lower_take_blocks(state: VariableStorage, count: Any) -> LoweredPhilox:
+def lower_take_blocks(state: VariableStorage, count: Any, seeded: bool = True) -> LoweredPhilox:
     low, high, key = (bits.item(ir.read(state), index) for index in range(3))
     ir.write(
         state, ir.cast(bits.vector(*bits.advanced(low, high, count), key), state.element_dtype)
     )
-    return LoweredPhilox(key, low, high)
+    return (LoweredPhilox if seeded else bits.LoweredUnseeded)(key, low, high)
 
 
 class Stream(VariableStorage):
@@ -110,7 +110,7 @@ def get_seed(op_seed: int | None) -> tuple[Any, Any]:
 def stream_attrs(op_seed: int | None) -> dict[str, Any]:
     """The `STREAM_ATTRS` of the next op."""
     seed, seed2 = get_seed(op_seed)
-    attrs = {"seed": seed or 0, "seed2": seed2 or 0}
+    attrs: dict[str, Any] = {"seed": seed or 0, "seed2": seed2 or 0}
     if not mode.executing_eagerly():
         attrs["stream"] = Stream(**attrs)
         _graph_streams.add(attrs["stream"])
