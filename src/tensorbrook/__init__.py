@@ -295,6 +295,7 @@ from tensorbrook._src.tracing.function import (
 
 if _typing.TYPE_CHECKING:
     from tensorbrook import (
+        __internal__ as __internal__,
         audio as audio,
         autodiff as autodiff,
         autograph as autograph,

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 
@@ -9,7 +10,7 @@ def run(request, tf):
         result = (
             function() if request.param == "eager" else tf.function(function, autograph=False)()
         )
-        return tf.nest.map_structure(lambda x: x if x is None else x.numpy().tolist(), result)
+        return tf.nest.map_structure(lambda x: x if x is None else np.asarray(x).tolist(), result)
 
     return call
 

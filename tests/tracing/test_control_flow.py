@@ -10,9 +10,9 @@ import tensorbrook as tb
 Pair = collections.namedtuple("Pair", "first second")
 
 
-def test_cond_keeps_structure_but_unpacks_a_list_of_one(tf, run):
+def test_cond_keeps_structure(tf, run):
     one, yes = tf.constant(1), tf.constant(True)
-    assert run(lambda: tf.cond(yes, lambda: [one], lambda: [-one])) == 1
+    assert run(lambda: tf.cond(yes, lambda: [one], lambda: [-one])) == [1]
     assert run(lambda: tf.cond(yes, lambda: None, lambda: None)) is None
     nested = lambda x: lambda: {"a": Pair(x, None), "b": [x, x]}
     assert run(lambda: tf.cond(~yes, nested(one), nested(-one))) == {"a": (-1, None), "b": [-1, -1]}
@@ -20,7 +20,7 @@ def test_cond_keeps_structure_but_unpacks_a_list_of_one(tf, run):
 
 def test_cond_takes_any_predicate_of_one_element(tf, run):
     pick = lambda pred: tf.cond(pred, lambda: tf.constant(1), lambda: tf.constant(2))
-    assert run(lambda: [pick(tf.constant(x)) for x in (0, 3, [True], 0.0)]) == [2, 1, 1, 2]
+    assert run(lambda: [pick(tf.constant(x)) for x in (False, [True], [[False]])]) == [2, 1, 2]
 
 
 def test_cond_knows_what_both_shapes_share(tf, trace):
@@ -29,7 +29,7 @@ def test_cond_knows_what_both_shapes_share(tf, trace):
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "error"), [(1, 1.0, TypeError), ((1, 2), (1, 2, 3), TypeError)]
+    ("first", "second", "error"), [(1, 1.0, TypeError), ((1, 2), (1, (2,)), TypeError)]
 )
 def test_branches_must_agree(tf, trace, first, second, error):
     with pytest.raises(error):
@@ -53,10 +53,12 @@ def test_case_picks_the_first_that_holds(tf, run):
     number = lambda n: lambda: tf.constant(n)
     pairs = lambda *flags: [(tf.constant(flag), number(n)) for n, flag in enumerate(flags)]
     assert run(lambda: tf.case(pairs(False, True, True), number(9))) == 1
-    assert run(lambda: tf.case(pairs(False, False), number(9), exclusive=True)) == 9
-    assert run(lambda: tf.case(pairs(False, True))) == 1
-    with pytest.raises(tf.errors.InvalidArgumentError):
-        run(lambda: tf.case(pairs(True, True), number(9), exclusive=True))
+    assert run(lambda: tf.case(pairs(False, False), number(9))) == 9
+    exclusive = tf.function(lambda *flags: tf.case(pairs(*flags), exclusive=True), autograph=False)
+    assert exclusive(False, True) == 1
+    for flags in ((True, True), (False, False)):
+        with pytest.raises(tf.errors.InvalidArgumentError):
+            exclusive(*flags)
     with pytest.raises(TypeError):
         run(lambda: tf.case([(tf.constant(1), number(0))], number(9)))
 
@@ -79,10 +81,10 @@ def test_while_loop_keeps_structure(tf, run):
     assert run(lambda: tf.while_loop(lambda i: i < 3, lambda i: (i + 2,), (0,))) == (4,)
 
 
-def test_a_bare_result_stays_bare_only_eagerly(tf):
+def test_one_loop_variable_may_be_returned_bare(tf):
     loop = lambda: tf.while_loop(lambda i: i < 3, lambda i: i + 1, [0])
-    assert loop().numpy() == 3
-    assert [each.numpy() for each in tf.function(loop, autograph=False)()] == [3]
+    assert tf.function(loop, autograph=False)() == [3]
+    assert tb.while_loop(lambda i: i < 3, lambda i: i + 1, [0]) == [3]
 
 
 def test_maximum_iterations(tf, run):
@@ -115,7 +117,7 @@ def test_a_shape_may_vary_only_within_its_invariant(tf, trace):
     ("body", "loop_vars", "error"),
     [
         (lambda x: (x, x), [0], ValueError),
-        (lambda x: [], [], ValueError),
+        (lambda x: [], [0], ValueError),
         (None, [0], TypeError),
     ],
 )
@@ -132,7 +134,7 @@ def test_a_loop_carries_strings_and_composites(tf, run):
             tf.IndexedSlices(s.values * 2, s.indices, s.dense_shape),
         )
         start = tf.constant(""), slices
-        text, slices = tf.while_loop(lambda *_: True, step, start, maximum_iterations=2)
+        text, slices = tf.while_loop(lambda *_: True, step, start, maximum_iterations=np.int64(2))
         return text, slices.values
 
     assert run(function) == (b"aa", [[4, 4]])
@@ -243,3 +245,62 @@ def test_tf_gradients(tf, trace):
     assert found == ([13, 4, None], [3], [0])
     with pytest.raises(RuntimeError):
         tf.gradients(tf.constant(1.0), weight)
+
+
+def test_map_fn_of_ragged_rows(tf, run):
+    def function():
+        flat, deep = tf.ragged.constant([[1, 2], [], [3]]), tf.ragged.constant([[[1], [2, 3]], []])
+        lengths = tf.RaggedTensorSpec([None], tf.int32)
+        results = [
+            tf.map_fn(lambda row: row[::-1], flat),
+            tf.map_fn(lambda row: row + 1, deep),
+            tf.map_fn(tf.range, tf.constant([2, 0, 1]), fn_output_signature=lengths),
+        ]
+        sums = tf.map_fn(tf.reduce_sum, flat, fn_output_signature=tf.int32)
+        return sums, [each.to_tensor(-1) for each in results]
+
+    sums, (reverse, deep, ranges) = run(function)
+    assert (sums, reverse) == ([3, 0, 3], [[2, 1], [-1, -1], [3, -1]])
+    assert deep == [[[2, -1], [3, 4]], [[-1, -1], [-1, -1]]]
+    assert ranges == [[0, 1], [-1, -1], [0, -1]]
+
+
+def test_map_fn_of_sparse_rows(tf, run):
+    def function():
+        rows = tf.sparse.from_dense([[0, 2, 0], [0, 0, 0], [3, 0, 4]])
+        return tf.sparse.to_dense(tf.map_fn(lambda row: row.with_values(-row.values), rows))
+
+    assert run(function) == [[0, -2, 0], [0, 0, 0], [-3, 0, -4]]
+
+
+def test_a_custom_gradient_may_use_the_values_of_each_iteration(tf, run):
+    @tf.function(autograph=False)
+    def function(x):
+        outside = x + 1
+
+        @tf.custom_gradient
+        def step(h):
+            inside = h * 2
+            return h + outside * 0 + 1, lambda g: g * inside
+
+        return tf.foldl(lambda h, _: tf.cond(h > 0, lambda: step(h), lambda: h), tf.zeros([3]), x)
+
+    def gradient():
+        x = tf.constant(1.0)
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = function(x)
+        return tape.gradient(y, x)
+
+    assert run(gradient) == 2 * 4 * 6
+
+
+def test_smart_cond_traces_only_a_branch_that_is_known_to_run(tf, trace):
+    smart_cond = tf.__internal__.smart_cond.smart_cond
+    unreachable = lambda: pytest.fail("this branch was traced")
+
+    def function(x):
+        known = smart_cond(tf.constant(2) > 1, lambda: x + 1, unreachable)
+        return smart_cond(False, unreachable, lambda: smart_cond(x > 0, lambda: known, lambda: x))
+
+    assert [trace(function, [])(tf.constant(x)) for x in (1.0, -1.0)] == [2, -1]

@@ -152,6 +152,21 @@ def growing_array(tf, xs, w):
 
 
 @program
+def array_appended_to(tf, xs, w):
+    append = lambda array, x: array.write(array.size(), tf.sin(x * w))
+    body = lambda i, array: (i + 1, append(append(array, xs[i]), xs[0]))
+    start = tf.TensorArray(w.dtype, 0, dynamic_size=True)
+    return tf.while_loop(lambda i, _: i < 2, body, (0, start))[1].stack()
+
+
+@program
+def array_stacked_in_a_loop(tf, xs, w):
+    body = lambda i, array: (i + 1, array.write(i, tf.sin(tf.reduce_sum(array.stack(), 0) * w)))
+    start = tf.TensorArray(w.dtype, 4).unstack(xs)
+    return tf.while_loop(lambda i, _: i < 3, body, (0, start))[1].stack()
+
+
+@program
 def array_written_in_a_branch(tf, xs, w):
     def step(array, i):
         return tf.cond(i % 2 > 0, lambda: array.write(i, tf.sin(xs[i] * w)), lambda: array)
@@ -271,3 +286,33 @@ def test_random_nested_control_flow_matches_eager(seed):
     expected = run("eager", function)
     for mode in ("tape_outside", "compiled"):
         assert_same(run(mode, function), expected, 1000, mode)
+
+
+def forward_over_backward(function, inputs):
+    with tb.autodiff.ForwardAccumulator(inputs, [tb.ones_like(x) for x in inputs]) as accumulator:
+        with tb.GradientTape() as tape:
+            tape.watch(inputs)
+            y = tb.sin(function(*inputs))
+        gradient = tb.convert_to_tensor(tape.gradient(y, inputs[1]))
+    return accumulator.jvp([y, gradient])
+
+
+def gradient_of_jacobian(function, inputs):
+    with tb.GradientTape() as outer:
+        outer.watch(inputs)
+        with tb.GradientTape() as inner:
+            inner.watch(inputs)
+            y = tb.sin(function(*inputs))
+        jacobian = inner.jacobian(y, inputs[1])
+    return [jacobian, outer.gradient(jacobian, inputs[1])]
+
+
+@pytest.mark.parametrize("transform", [forward_over_backward, gradient_of_jacobian])
+@pytest.mark.parametrize("name", ["switch_case", "nested_loops", "scans", "calls"])
+def test_other_transforms_match_eager(transform, name):
+    function = lambda *xs: next(each for each in PROGRAMS if each.__name__ == name)(tb, *xs)
+    inputs = list(map(tb.constant, INPUTS))
+    expected = [each.numpy() for each in transform(function, inputs)]
+    inside = traced(lambda inputs: transform(function, inputs))(inputs)
+    for found in (inside, transform(traced(function), inputs)):
+        assert_same([each.numpy() for each in found], expected, 1000)

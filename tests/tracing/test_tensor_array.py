@@ -95,9 +95,9 @@ def test_static_shapes(tf, trace):
     assert found == [[4, None, 3], [None, None, 3], [None, 3], [None, 3]]
 
 
-def test_an_array_passes_through_functions(tf):
-    append = tf.function(lambda array, x: array.write(array.size(), x), autograph=False)
-    array = tf.TensorArray(tf.float32, 0, dynamic_size=True).write(0, 1.0)
+def test_an_array_passes_through_functions():
+    append = tb.function(lambda array, x: array.write(array.size(), x), autograph=False)
+    array = tb.TensorArray(tb.float32, 0, dynamic_size=True).write(0, 1.0)
     assert append(append(array, 2.0), 3.0).stack().numpy().tolist() == [1, 2, 3]
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
+from tensorbrook._src.autodiff import jacobians
 from tensorbrook._src.autodiff.backward import Gradient, backward, zeros_for
 from tensorbrook._src.autodiff.sources import (
     UnconnectedGradients,
@@ -19,6 +20,7 @@ from tensorbrook._src.autodiff.trace import Trace, add_recorder, remove_recorder
 from tensorbrook._src.core import dtypes, nest
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.indexed_slices import IndexedSlices
+from tensorbrook._src.core.mode import executing_eagerly
 from tensorbrook._src.core.tensor import Tensor
 
 
@@ -88,10 +90,7 @@ class GradientTape:
         unconnected_gradients: Any = UnconnectedGradients.NONE,
     ) -> Any:
         """The gradient of the sum of `target` for each of `sources`, nested as they are."""
-        if self._used_up:
-            raise RuntimeError("a tape that is not persistent can give only one set of gradients")
-        if any(leaf is None for leaf in nest.flatten((target, sources))):
-            raise TypeError("the target and the sources must be tensors or variables, not None")
+        self._check_request(target, sources)
         unconnected = UnconnectedGradients(unconnected_gradients)
         targets, seeds = _seeded(target, output_gradients)
         trace, flat = self._trace, source_tensors(sources)
@@ -105,6 +104,62 @@ class GradientTape:
             zip(map(id, known), backward(targets, seeds, known, trace.producer, trace_id, release))
         )
         return pack_gradients(sources, [found.get(id(each)) for each in flat], unconnected)
+
+    def _check_request(self, target: Any, sources: Any) -> None:
+        if self._used_up:
+            raise RuntimeError("a tape that is not persistent can give only one set of gradients")
+        if any(leaf is None for leaf in nest.flatten((target, sources))):
+            raise TypeError("the target and the sources must be tensors or variables, not None")
+
+    def jacobian(
+        self,
+        target: Any,
+        sources: Any,
+        unconnected_gradients: Any = UnconnectedGradients.NONE,
+        parallel_iterations: int | None = None,
+        experimental_use_pfor: bool = True,
+    ) -> Any:
+        """For each source, the gradient of each element of `target`: its shape, then the source's.
+
+        The elements are taken all at once, or in a loop if `experimental_use_pfor` is False.
+        """
+        target, backward_pass = self._backward_pass(
+            target, sources, unconnected_gradients, experimental_use_pfor
+        )
+        found = jacobians.jacobians(backward_pass, target, experimental_use_pfor)
+        return nest.pack_sequence_as(sources, found)
+
+    def batch_jacobian(
+        self,
+        target: Any,
+        source: Any,
+        unconnected_gradients: Any = UnconnectedGradients.NONE,
+        parallel_iterations: int | None = None,
+        experimental_use_pfor: bool = True,
+    ) -> Tensor:
+        """The Jacobian of each row of `target` for the same row of `source`, stacked."""
+        target, backward_pass = self._backward_pass(
+            target, source, unconnected_gradients, experimental_use_pfor
+        )
+        source = convert_to_tensor(source)
+        return jacobians.batch_jacobian(backward_pass, target, source, experimental_use_pfor)
+
+    def _backward_pass(
+        self, target: Any, sources: Any, unconnected: Any, vectorize: bool
+    ) -> tuple[Tensor, jacobians.Backward]:
+        """`target` as a tensor, and a function from its gradient to those of `sources`."""
+        self._check_request(target, sources)
+        if not (vectorize or self._persistent) and executing_eagerly():
+            raise RuntimeError("an eager Jacobian without vectorization needs a persistent tape")
+        with nullcontext() if self._recording else self:
+            tensor = convert_to_tensor(target)
+
+        def backward_pass(seed: Tensor) -> list[Any]:
+            return nest.flatten(self.gradient(tensor, sources, seed, unconnected))
+
+        if not self._persistent:
+            self.__exit__()
+        return tensor, backward_pass
 
     def why_none(self, target: Any, source: Any) -> str:
         """Say why `gradient(target, source)` is None, before or after that call."""

@@ -220,6 +220,7 @@ def recorded_outputs(call: Call, positions: Sequence[int]) -> dict[int, Tensor]:
     if recorders and outputs:
         for index, tensor in outputs.items():
             outputs[index] = operation.graph.add(IDENTITY, [tensor], {}).outputs[0]
-        for recorder in recorders:
-            recorder.record(call.definition, call.inputs, call.attrs, list(outputs.values()))
+        with mode.using(current):
+            for recorder in recorders:
+                recorder.record(call.definition, call.inputs, call.attrs, list(outputs.values()))
     return dict(outputs)

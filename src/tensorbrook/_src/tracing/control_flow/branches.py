@@ -9,10 +9,10 @@ from typing import Any
 from tensorbrook._src.core import dtypes, nest, static
 from tensorbrook._src.core.conversion import convert_to_tensor, is_tensor
 from tensorbrook._src.core.mode import executing_eagerly
-from tensorbrook._src.core.op import OPS, Op
+from tensorbrook._src.core.op import Op
 from tensorbrook._src.core.specs import TensorSpec, type_spec_from_value
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops import casts, joining, reductions
+from tensorbrook._src.ops import asserts, casts, joining, reductions
 from tensorbrook._src.tracing import converter
 from tensorbrook._src.tracing.control_flow import bodies
 from tensorbrook._src.tracing.control_flow.branch_ops import CASE, IF, add_branches
@@ -54,22 +54,16 @@ def _choose(op: Op, selector: Tensor, functions: Sequence[Branch], name: str) ->
     return bodies.assemble(nest.map_structure(_common_spec, *results, check_types=False), outputs)
 
 
-def _unpacked(result: Any, strict: bool) -> Any:
-    single = type(result) in (list, tuple) and len(result) == 1
-    return result[0] if single and not strict else result
-
-
-def strict_cond(pred: Any, true_fn: Branch, false_fn: Branch, name: str | None = None) -> Any:
-    """As `cond`, but a list of one result stays a list."""
+def cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: str | None = None) -> Any:
+    """`true_fn()` if `pred` holds, and otherwise `false_fn()`. In a graph both are traced."""
+    bodies.require_callable(true_fn=true_fn, false_fn=false_fn)
     if executing_eagerly():
         return true_fn() if pred else false_fn()
     return _choose(IF, convert_to_tensor(pred), [true_fn, false_fn], name or "cond")
 
 
-def cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: str | None = None) -> Any:
-    """`true_fn()` if `pred` holds, and otherwise `false_fn()`. In a graph both are traced."""
-    bodies.require_callable(true_fn=true_fn, false_fn=false_fn)
-    return _unpacked(strict_cond(pred, true_fn, false_fn, name), strict=False)
+def _unpacked(result: Any) -> Any:
+    return result[0] if type(result) in (list, tuple) and len(result) == 1 else result
 
 
 def smart_cond(
@@ -85,7 +79,7 @@ def smart_cond(
     else:
         raise TypeError(f"pred must be a tensor, a bool, 0 or 1, not {pred!r:.80}")
     if known is None:
-        return cond(pred, true_fn, false_fn, name)
+        return _unpacked(cond(pred, true_fn, false_fn, name))
     return true_fn() if known else false_fn()
 
 
@@ -130,10 +124,10 @@ def case(
         problem = (
             f"between {fewest} and {most} of the predicates of a case must hold, but these do:"
         )
-        data = convert_to_tensor(problem), flags[:-1]
-        OPS["Assert"]((holding >= fewest) & (holding <= most), *data, summarize=len(pairs))
+        asserts.Assert((holding >= fewest) & (holding <= most), [problem, flags[:-1]], len(pairs))
     index = reductions.argmax(flags, output_type=dtypes.int32)
-    return _unpacked(_index_or_last(index, functions, name), strict)
+    result = _index_or_last(index, functions, name)
+    return result if strict else _unpacked(result)
 
 
 def switch_case(

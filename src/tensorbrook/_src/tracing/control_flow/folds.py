@@ -5,18 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from tensorbrook._src.core import dtypes, nest, shapes
+from tensorbrook._src.core import nest
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.mode import executing_eagerly
-from tensorbrook._src.core.specs import TensorSpec, TypeSpec
-from tensorbrook._src.ops import shaping
 from tensorbrook._src.tracing import converter
 from tensorbrook._src.tracing.control_flow import bodies
 from tensorbrook._src.tracing.control_flow.loops import stop_gradients, traced_loop
+from tensorbrook._src.tracing.control_flow.rows import Rows, stack_for
 from tensorbrook._src.tracing.control_flow.tensor_array import TensorArray
 
 
-def repeat(count: Any, step: Callable[[Any, Any], Any], state: Any, name: str | None) -> Any:
+def _repeat(count: Any, step: Callable[[Any, Any], Any], state: Any, name: str | None) -> Any:
     """`state = step(index, state)`, for each index below `count`."""
     if not executing_eagerly():
         return traced_loop(lambda done, _: done < count, step, state, name=name)
@@ -25,40 +24,18 @@ def repeat(count: Any, step: Callable[[Any, Any], Any], state: Any, name: str | 
     return nest.map_structure(bodies.as_value, state)
 
 
-class _Rows:
-    """The rows of a nest of tensors that agree in their first size."""
-
-    def __init__(self, elems: Any, reverse: bool = False) -> None:
-        self._structure, self._reverse = elems, reverse
-        self.tensors = [convert_to_tensor(each) for each in nest.flatten(elems)]
-        if not self.tensors:
-            raise ValueError("elems must hold at least one tensor")
-        count = None
-        for tensor in self.tensors:
-            if dims := shapes.with_rank_at_least(tensor.dims, 1, "each tensor of elems"):
-                count = shapes.merge_dim(count, dims[0], "the first sizes of elems")
-        self.count: Any = shaping.shape(self.tensors[0])[0] if count is None else count
-        self._last = self.count - 1
-        self._arrays = [TensorArray(x.dtype, self.count).unstack(x) for x in self.tensors]
-
-    def position(self, index: Any) -> Any:
-        return self._last - index if self._reverse else index
-
-    def __getitem__(self, index: Any) -> Any:
-        position = self.position(index)
-        return nest.pack_sequence_as(self._structure, [x.read(position) for x in self._arrays])
-
-    def fold(self, step: Callable[[Any, Any], Any], state: Any, skip: bool, name: Any) -> Any:
-        """As `repeat`, for the index of each row, or of each but the first."""
-        if skip:
-            return repeat(self._last, lambda index, state: step(index + 1, state), state, name)
-        return repeat(self.count, step, state, name)
+def _over_rows(rows: Rows, step: Any, state: Any, skip_first: bool, name: str) -> Any:
+    if skip_first:
+        return _repeat(rows.count - 1, lambda index, state: step(index + 1, state), state, name)
+    return _repeat(rows.count, step, state, name)
 
 
-def _fold(fn: Any, rows: _Rows, initializer: Any, back_prop: bool, name: str) -> Any:
+def _fold(fn: Any, rows: Rows, initializer: Any, back_prop: bool, name: str) -> Any:
     bodies.require_callable(fn=fn)
     first = rows[0] if initializer is None else nest.map_structure(bodies.as_value, initializer)
-    total = rows.fold(lambda index, state: fn(state, rows[index]), first, initializer is None, name)
+    total = _over_rows(
+        rows, lambda index, state: fn(state, rows[index]), first, initializer is None, name
+    )
     return total if back_prop else stop_gradients(total)
 
 
@@ -72,7 +49,7 @@ def foldl(
     name: str | None = None,
 ) -> Any:
     """`state = fn(state, row)` for each row of `elems`, from `initializer` or the first row."""
-    return _fold(fn, _Rows(elems), initializer, back_prop, name or "foldl")
+    return _fold(fn, Rows(elems), initializer, back_prop, name or "foldl")
 
 
 def foldr(
@@ -85,7 +62,7 @@ def foldr(
     name: str | None = None,
 ) -> Any:
     """As `foldl`, from the last row to the first."""
-    return _fold(fn, _Rows(elems, reverse=True), initializer, back_prop, name or "foldr")
+    return _fold(fn, Rows(elems, reverse=True), initializer, back_prop, name or "foldr")
 
 
 def _written(arrays: list[TensorArray], position: Any, structure: Any, values: Any) -> list[Any]:
@@ -106,7 +83,7 @@ def scan(
 ) -> Any:
     """As `foldl`, or `foldr` if `reverse`, but giving the state after each row, stacked."""
     bodies.require_callable(fn=fn)
-    rows = _Rows(elems, reverse)
+    rows = Rows(elems, reverse)
     first = rows[0] if initializer is None else nest.map_structure(convert_to_tensor, initializer)
     arrays = [
         TensorArray(
@@ -124,7 +101,7 @@ def scan(
         state = fn(carried[0], rows[index])
         return state, _written(carried[1], rows.position(index), first, state)
 
-    _, arrays = rows.fold(step, (first, arrays), initializer is None, name or "scan")
+    _, arrays = _over_rows(rows, step, (first, arrays), initializer is None, name or "scan")
     states = nest.pack_sequence_as(first, [array.stack() for array in arrays])
     return states if back_prop else stop_gradients(states)
 
@@ -143,28 +120,23 @@ def map_fn(
     """`fn` of each row of `elems`, stacked.
 
     If the results differ from the rows in structure or dtype, `fn_output_signature` must describe
-    them, by a nest of dtypes or specs.
+    them, by a nest of dtypes or specs. Rows and results may be ragged or sparse.
     """
     bodies.require_callable(fn=fn)
-    rows = _Rows(elems)
+    rows = Rows(elems)
     signature = dtype if fn_output_signature is None else fn_output_signature
     if signature is None:
-        signature = nest.pack_sequence_as(elems, [each.dtype for each in rows.tensors])
-    specs = [
-        each if isinstance(each, TypeSpec) else TensorSpec(None, dtypes.as_dtype(each))
-        for each in nest.flatten(signature)
-    ]
-    arrays = [
-        TensorArray(spec.dtype, rows.count, infer_shape=infer_shape, element_shape=spec.shape)
-        for spec in specs
-    ]
-    arrays = repeat(
-        rows.count,
-        lambda index, arrays: _written(
-            arrays, index, signature, converter.convert(fn)(rows[index])
-        ),
-        arrays,
-        name or "map",
-    )
-    results = nest.pack_sequence_as(signature, [array.stack() for array in arrays])
-    return results if back_prop else stop_gradients(results)
+        signature = nest.pack_sequence_as(elems, rows.specs)
+    stacks = [stack_for(each, rows.count, infer_shape) for each in nest.flatten(signature)]
+
+    def step(index: Any, all_arrays: list[Any]) -> list[Any]:
+        result = converter.convert(fn)(rows[index])
+        nest.assert_same_structure(signature, result, check_types=False)
+        return [
+            [array.write(index, part) for array, part in zip(arrays, stack.parts(value, index))]
+            for stack, arrays, value in zip(stacks, all_arrays, nest.flatten(result))
+        ]
+
+    all_arrays = _repeat(rows.count, step, [stack.arrays for stack in stacks], name or "map")
+    results = [stack.whole(*arrays) for stack, arrays in zip(stacks, all_arrays)]
+    return nest.pack_sequence_as(signature, results if back_prop else stop_gradients(results))

@@ -18,7 +18,7 @@ class TensorList(Variant):
 
     The versions of a list share one log of writes, and each ignores those made after it. Only the
     newest may add to the log: a write to any other starts a copy. An item that was never written
-    stands for zeros. A list whose `length` is None has no end, as gradients and histories have none.
+    stands for zeros. Gradients and histories have no end: their `length` is None.
     """
 
     __slots__ = ("_log", "_newest", "_version", "dims", "length", "rows")

@@ -1,4 +1,4 @@
-"""The ops of tensor lists."""
+"""The ops that make tensor lists, and read and write their items."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from tensorbrook._src.core.op import Call, Op, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.storage import Resource
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops import arithmetic, creation, joining, segments, shaping
+from tensorbrook._src.ops import arithmetic, creation, shaping
 from tensorbrook._src.tracing.control_flow import ranges
 from tensorbrook._src.tracing.control_flow.list_storage import TensorList
 from tensorbrook._src.tracing.control_flow.lowered import (
@@ -48,29 +48,29 @@ def shape_argument(dims: Dims) -> Tensor:
     return convert_to_indices(-1 if dims is None else [-1 if s is None else s for s in dims])
 
 
-def _decoded(sizes: Any) -> Dims:
+def decoded_dims(sizes: Any) -> Dims:
     if not isinstance(sizes, (list, tuple)):
         return None
     return tuple(None if size is None or size < 0 else size for size in sizes)
 
 
-def _traced_dims(element_shape: Tensor) -> Dims:
-    return _decoded(static.ints(element_shape)) if element_shape.ndim == 1 else None
+def traced_dims(element_shape: Tensor) -> Dims:
+    return decoded_dims(static.ints(element_shape)) if element_shape.ndim == 1 else None
 
 
-def _stacked_dims(count: int | None, element_shape: Tensor) -> Dims:
-    dims = _traced_dims(element_shape)
+def stacked_dims(count: int | None, element_shape: Tensor) -> Dims:
+    dims = traced_dims(element_shape)
     return None if dims is None else (count, *dims)
 
 
-def _zeros(dims: Any, dtype: DType) -> Any:
+def zero_item(dims: Any, dtype: DType) -> Any:
     if dtype.kind == "opaque":
         return TensorList(None) if dtype is dtypes.variant else Resource()
     return np.broadcast_to(np.array(b"" if dtype is dtypes.string else 0, dtype.numpy), dims)
 
 
 def _lowered_zeros(leading: tuple[int, ...], element_shape: ir.Value, dtype: DType) -> ir.Value:
-    dims = _decoded(element_shape.static())
+    dims = decoded_dims(element_shape.static())
     if dims is None or None in dims:
         raise ir.Unsupported("the shape of a list's items is not known")
     return ir.full(leading + dims, 0, dtype)
@@ -83,7 +83,7 @@ def _smallest(dims: Dims) -> tuple[int, ...]:
 # A value that is never read: a residual of the branch not taken, or a history before its loop.
 FAKE_PARAM = Op(
     "FakeParam(*, dtype: type, shape: shape) -> output: dtype",
-    kernel=lambda dtype, shape: _zeros(_smallest(shape), dtype),
+    kernel=lambda dtype, shape: zero_item(_smallest(shape), dtype),
     shape=lambda dtype, shape: shape,
     gradient=no_gradient,
     lower=lambda dtype, shape: (
@@ -103,13 +103,13 @@ def zero_gradient(tensor: Tensor) -> Tensor:
     return zero_list() if tensor.dtype is dtypes.variant else zeros_for(tensor)
 
 
-def _checked(handle: Any) -> TensorList:
+def checked_list(handle: Any) -> TensorList:
     if type(handle) is not TensorList:
         raise ValueError(f"expected a tensor list, not a {type(handle).__name__}")
     return handle
 
 
-def _count(size: Any) -> int:
+def checked_size(size: Any) -> int:
     if np.ndim(size) or size < 0:
         raise ValueError(f"the size of a list must be a scalar that is not negative, not {size}")
     return int(size)
@@ -130,7 +130,9 @@ def _traced_size(size: Tensor) -> KnownLength | None:
 RESERVE = Op(
     "TensorListReserve(element_shape: shape_type, num_elements: int32, *, element_dtype: type)"
     " -> handle: variant",
-    kernel=lambda shape, size, element_dtype: TensorList(_count(size), _decoded(shape.tolist())),
+    kernel=lambda shape, size, element_dtype: TensorList(
+        checked_size(size), decoded_dims(shape.tolist())
+    ),
     shape=lambda shape, size, element_dtype: (),
     gradient=no_gradient,
     lower=lambda shape, size, element_dtype: LoweredList(_lower_size(size), ZERO),
@@ -148,7 +150,7 @@ def _lower_length(handle: Any) -> ir.Value:
 
 LENGTH = Op(
     "TensorListLength(input_handle: variant) -> length: int32",
-    kernel=lambda handle: np.int32(_checked(handle).length),
+    kernel=lambda handle: np.int32(checked_list(handle).length),
     shape=lambda handle: (),
     gradient=no_gradient,
     lower=_lower_length,
@@ -170,7 +172,7 @@ def _lower_resize(handle: Any, size: ir.Value) -> LoweredList:
 
 RESIZE = Op(
     "TensorListResize(input_handle: variant, size: int32) -> output_handle: variant",
-    kernel=lambda handle, size: _checked(handle).resized(_count(size)),
+    kernel=lambda handle, size: checked_list(handle).resized(checked_size(size)),
     shape=lambda handle, size: (),
     gradient=lambda call, g: [arithmetic.add_n([RESIZE(g, call.inputs[1]), zero_list()]), None],
     lower=_lower_resize,
@@ -179,7 +181,7 @@ RESIZE = Op(
 )
 
 
-def _position(handle: TensorList, index: np.ndarray, grow: bool = False) -> int:
+def checked_index(handle: TensorList, index: np.ndarray, grow: bool = False) -> int:
     if index.ndim:
         raise ValueError(f"an index must be a scalar, not of shape {shapes.show(index.shape)}")
     position, length = int(index), handle.length
@@ -189,10 +191,12 @@ def _position(handle: TensorList, index: np.ndarray, grow: bool = False) -> int:
 
 
 def _get_item(handle: Any, index: np.ndarray, shape: np.ndarray, element_dtype: DType) -> Any:
-    item = _checked(handle).get(_position(handle, index))
+    item = checked_list(handle).get(checked_index(handle, index))
     if item is None:
         opaque = element_dtype.kind == "opaque"
-        return _zeros(() if opaque else handle.item_dims(_decoded(shape.tolist())), element_dtype)
+        return zero_item(
+            () if opaque else handle.item_dims(decoded_dims(shape.tolist())), element_dtype
+        )
     if dtypes.OF_STORAGE[item.dtype] is not element_dtype:
         raise ValueError(f"the list holds {item.dtype}, not {element_dtype.name}")
     return item
@@ -214,23 +218,22 @@ GET_ITEM = Op(
     "TensorListGetItem(input_handle: variant, index: int32, element_shape: int32, *, "
     "element_dtype: type) -> item: element_dtype",
     kernel=_get_item,
-    shape=lambda handle, index, shape, element_dtype: _traced_dims(shape),
+    shape=lambda handle, index, shape, element_dtype: traced_dims(shape),
     gradient=lambda call, g: [SET_ITEM(zero_list(), call.inputs[1], g), None, None],
     lower=_lower_get_item,
     self_checking=True,
 )
 
 
-def _check_item(handle: TensorList, dims: Dims) -> None:
+def check_item(handle: TensorList, dims: Dims) -> None:
     if dims != handle.dims and not shapes.compatible(dims, handle.dims):
-        raise ValueError(
-            f"an item of shape {shapes.show(dims)} does not fit a list of {shapes.show(handle.dims)}"
-        )
+        given, wanted = shapes.show(dims), shapes.show(handle.dims)
+        raise ValueError(f"an item of shape {given} does not fit a list of {wanted}")
 
 
 def _set_item(handle: Any, index: Any, item: Any, resize_if_index_out_of_bounds: bool) -> Any:
-    position = _position(_checked(handle), index, resize_if_index_out_of_bounds)
-    _check_item(handle, item.shape)
+    position = checked_index(checked_list(handle), index, resize_if_index_out_of_bounds)
+    check_item(handle, item.shape)
     length = None if handle.length is None else max(handle.length, position + 1)
     return handle.updated({position: item}, length)
 
@@ -260,7 +263,7 @@ SET_ITEM = Op(
 )
 
 
-def _row_shape(tensor: Tensor) -> Tensor:
+def row_shape(tensor: Tensor) -> Tensor:
     if tensor.dims is not None and None not in tensor.dims[1:]:
         return convert_to_indices(tensor.dims[1:])
     return shaping.shape(tensor)[1:]
@@ -268,20 +271,20 @@ def _row_shape(tensor: Tensor) -> Tensor:
 
 def _from_tensor_shape(tensor: Tensor, shape: Tensor) -> Dims:
     if shapes.with_rank_at_least(tensor.dims, 1, "a tensor to unstack") is not None:
-        shapes.merge(tensor.dims[1:], _traced_dims(shape))  # type: ignore[index]
+        shapes.merge(tensor.dims[1:], traced_dims(shape))  # type: ignore[index]
     return ()
 
 
 def _from_tensor_gradient(call: Call, g: Tensor) -> list[Tensor | None]:
     tensor = call.inputs[0]
     rows = RESIZE(g, shaping.shape_of(tensor)[0])
-    return [STACK(rows, _row_shape(tensor), element_dtype=tensor.dtype), None]
+    return [STACK(rows, row_shape(tensor), element_dtype=tensor.dtype), None]
 
 
 FROM_TENSOR = Op(
     "TensorListFromTensor(tensor: element_dtype, element_shape: shape_type)"
     " -> output_handle: variant",
-    kernel=lambda tensor, shape: TensorList(len(tensor), _decoded(shape.tolist()), tensor),
+    kernel=lambda tensor, shape: TensorList(len(tensor), decoded_dims(shape.tolist()), tensor),
     shape=_from_tensor_shape,
     gradient=_from_tensor_gradient,
     lower=lambda tensor, shape: LoweredList(ir.constant(tensor.shape[0], dtypes.int32), tensor),
@@ -292,13 +295,15 @@ FROM_TENSOR = Op(
 def _filled(handle: TensorList, indices: Sequence[int], hint: Dims, dtype: DType) -> list[Any]:
     items = [handle.get(index) for index in indices]
     if any(item is None for item in items):
-        zeros = _zeros(handle.item_dims(hint), dtype)
+        zeros = zero_item(handle.item_dims(hint), dtype)
         items = [zeros if item is None else item for item in items]
     return items
 
 
-def _stacked(handle: TensorList, indices: Sequence[int], shape: np.ndarray, dtype: DType) -> Any:
-    hint = _decoded(shape.tolist())
+def stacked_items(
+    handle: TensorList, indices: Sequence[int], shape: np.ndarray, dtype: DType
+) -> Any:
+    hint = decoded_dims(shape.tolist())
     items = _filled(handle, indices, hint, dtype)
     if not items:
         dims = handle.rows.shape[1:] if handle.is_dense else handle.item_dims(hint)
@@ -311,15 +316,15 @@ def _stacked(handle: TensorList, indices: Sequence[int], shape: np.ndarray, dtyp
 
 
 def _stack(handle: Any, shape: np.ndarray, element_dtype: DType, num_elements: int) -> Any:
-    length = _count(_checked(handle).length)
+    length = checked_size(checked_list(handle).length)
     if num_elements not in (-1, length):
         raise ValueError(f"expected a list of {num_elements} items, but it has {length}")
     if handle.is_dense and handle.is_unwritten and len(handle.rows) == length:
         return handle.rows
-    return _stacked(handle, range(length), shape, element_dtype)
+    return stacked_items(handle, range(length), shape, element_dtype)
 
 
-def _lower_stack(handle: Any, shape: ir.Value, element_dtype: DType, num_elements: int) -> ir.Value:
+def lower_stack(handle: Any, shape: ir.Value, element_dtype: DType, num_elements: int) -> ir.Value:
     length, items = _lower_length(handle).static(), as_list(handle).items
     if num_elements not in (-1, length):
         raise ValueError(f"expected a list of {num_elements} items, but it has {length}")
@@ -332,150 +337,10 @@ STACK = Op(
     "TensorListStack(input_handle: variant, element_shape: int32, *, element_dtype: type, "
     "num_elements: int = -1) -> tensor: element_dtype",
     kernel=_stack,
-    shape=lambda handle, shape, element_dtype, num_elements: _stacked_dims(
+    shape=lambda handle, shape, element_dtype, num_elements: stacked_dims(
         known_length(handle) if num_elements < 0 else num_elements, shape
     ),
     gradient=lambda call, g: [FROM_TENSOR(g, shape_argument(None)), None],
-    lower=_lower_stack,
+    lower=lower_stack,
     self_checking=True,
-)
-
-
-def _gather_shape(handle: Tensor, indices: Tensor, shape: Tensor, element_dtype: DType) -> Dims:
-    return _stacked_dims(shapes.with_rank(indices.dims, 1, "the indices")[0], shape)
-
-
-def _gather(handle: Any, indices: np.ndarray, shape: np.ndarray, element_dtype: DType) -> Any:
-    positions = [_position(_checked(handle), index) for index in indices]
-    return _stacked(handle, positions, shape, element_dtype)
-
-
-def _gather_gradient(call: Call, g: Tensor) -> list[Tensor | None]:
-    handle, indices, _ = call.inputs
-    rows = segments.unsorted_segment_sum(g, indices, LENGTH(handle))
-    return [FROM_TENSOR(rows, shape_argument(None)), None, None]
-
-
-def _lower_gather(handle: Any, indices: ir.Value, shape: ir.Value, element_dtype: DType) -> Any:
-    rows = _lower_stack(handle, shape, element_dtype, -1)
-    ir.check_range(indices, rows.shape[0])
-    return ir.gather(rows, indices)
-
-
-GATHER = Op(
-    "TensorListGather(input_handle: variant, indices: int32, element_shape: int32, *, "
-    "element_dtype: type) -> values: element_dtype",
-    kernel=_gather,
-    shape=_gather_shape,
-    gradient=_gather_gradient,
-    lower=_lower_gather,
-)
-
-
-def _scatter_shape(handle: Tensor, tensor: Tensor, indices: Tensor) -> Dims:
-    (count,) = shapes.with_rank(indices.dims, 1, "the indices")
-    if rows := shapes.with_rank_at_least(tensor.dims, 1, "the tensor to scatter"):
-        shapes.merge_dim(count, rows[0], "the numbers of indices and rows")
-    return ()
-
-
-def _scatter(handle: Any, tensor: np.ndarray, indices: np.ndarray) -> TensorList:
-    _check_item(_checked(handle), tensor.shape[1:])
-    rows = {_position(handle, index, True): tensor[row, ...] for row, index in enumerate(indices)}
-    length = handle.length
-    return handle.updated(rows, None if length is None else max(length, max(rows, default=-1) + 1))
-
-
-def _scatter_gradient(call: Call, g: Tensor) -> list[Tensor | None]:
-    _, tensor, indices = call.inputs
-    whole = RESIZE(g, LENGTH(call.outputs[0]))
-    rows = GATHER(whole, indices, _row_shape(tensor), element_dtype=tensor.dtype)
-    return [SCATTER(g, creation.zeros_like(tensor), indices), rows, None]
-
-
-SCATTER = Op(
-    "TensorListScatterIntoExistingList(input_handle: variant, tensor: element_dtype, "
-    "indices: int32) -> output_handle: variant",
-    kernel=_scatter,
-    shape=_scatter_shape,
-    gradient=_scatter_gradient,
-    lower=lambda handle, tensor, indices: (
-        as_list(handle).set(indices, tensor, grow=True) if indices.size else handle
-    ),
-)
-
-
-def _concat(
-    handle: Any, shape: np.ndarray, leading_dims: np.ndarray, element_dtype: DType
-) -> list[np.ndarray]:
-    hint = shapes.merge(_checked(handle).dims, _decoded(shape.tolist()))
-    items = [handle.get(index) for index in range(_count(handle.length))]
-    rest = next((item.shape for item in items if item is not None), hint)
-    if not rest or None in rest[1:]:
-        raise ValueError(f"cannot concatenate items of shape {shapes.show(rest)}")
-    for index, item in enumerate(items):
-        if item is None:
-            first = leading_dims[index] if index < len(leading_dims) else handle.item_dims(hint)[0]
-            items[index] = _zeros((first, *rest[1:]), element_dtype)
-    joined = np.concatenate([_zeros((0, *rest[1:]), element_dtype), *items])
-    return [joined, np.array([len(item) for item in items], np.int64)]
-
-
-def _concat_shape(handle: Tensor, shape: Tensor, leading_dims: Tensor, element_dtype: DType) -> Any:
-    dims = shapes.with_rank_at_least(_traced_dims(shape), 1, "items to concatenate")
-    return [None if dims is None else (None, *dims[1:]), (None,)]
-
-
-def _lower_concat(handle: Any, shape: ir.Value, leading_dims: Any, element_dtype: DType) -> Any:
-    rows = _lower_stack(handle, shape, element_dtype, -1)
-    count, size, *rest = rows.shape
-    return [ir.reshape(rows, (count * size, *rest)), ir.constant([size] * count, dtypes.int64)]
-
-
-CONCAT = Op(
-    "TensorListConcatV2(input_handle: variant, element_shape: shape_type, leading_dims: int64, *, "
-    "element_dtype: type) -> tensor: element_dtype, lengths: int64",
-    kernel=_concat,
-    shape=_concat_shape,
-    gradient=lambda call, g, _: [SPLIT(g, shape_argument(None), call.outputs[1]), None, None],
-    lower=_lower_concat,
-    self_checking=True,
-)
-
-
-def _split_shape(tensor: Tensor, shape: Tensor, lengths: Tensor) -> Dims:
-    shapes.with_rank_at_least(tensor.dims, 1, "a tensor to split")
-    shapes.with_rank(lengths.dims, 1, "the lengths")
-    return ()
-
-
-def _split(tensor: np.ndarray, shape: np.ndarray, lengths: np.ndarray) -> TensorList:
-    if (lengths < 0).any() or lengths.sum() != len(tensor):
-        raise ValueError(f"cannot split {len(tensor)} rows into lengths {lengths.tolist()}")
-    pieces = np.split(tensor, lengths.cumsum())[:-1]
-    return TensorList(len(pieces), (None, *tensor.shape[1:]), pieces)
-
-
-def _split_gradient(call: Call, g: Tensor) -> list[Tensor | None]:
-    tensor, _, lengths = call.inputs
-    pieces = RESIZE(g, shaping.size(lengths))
-    shape = joining.concat([[-1], _row_shape(tensor)], 0)
-    return [CONCAT(pieces, shape, lengths, element_dtype=tensor.dtype)[0], None, None]
-
-
-def _lower_split(tensor: ir.Value, shape: ir.Value, lengths: ir.Value) -> LoweredList:
-    sizes = lengths.static()
-    if len(set(sizes)) != 1 or sizes[0] < 0:
-        raise ir.Unsupported("the items of a list differ in shape")
-    rows = ir.reshape(tensor, (len(sizes), sizes[0], *tensor.shape[1:]))
-    return LoweredList(ir.constant(len(sizes), dtypes.int32), rows)
-
-
-SPLIT = Op(
-    "TensorListSplit(tensor: element_dtype, element_shape: shape_type, lengths: int64)"
-    " -> output_handle: variant",
-    kernel=_split,
-    shape=_split_shape,
-    gradient=_split_gradient,
-    lower=_lower_split,
 )

@@ -64,7 +64,9 @@ class _Loop:
         self.outside, self.values = ir.active_builder().region, list(arguments)
         self.varying = sorted(set(range(len(arguments))) - invariants(body))
         # What this pass assumes: the amount that arrays grow by in each iteration, by their keys.
-        self.steps: dict[Any, int] = {}
+        # The first guesses only that lists keep their lengths.
+        self.steps = {key: 0 for key in self._arrays(arguments) if key[-1] == "length"}
+        self.learnt: set[Any] = set()
         self.refuted: set[Any] = set()
         self.trips = _Trips()
         self.before: Arrays = {}
@@ -99,8 +101,9 @@ class _Loop:
                 finals = ir.loop(self.proceed, [self.starts[k] for k in self.carried], self._pass)
             except _Again:
                 continue
-            by_key = dict(zip(self.carried, finals))
-            return self._combine(lambda key, _: self._final(key, by_key), self.values)
+            break
+        by_key = dict(zip(self.carried, finals))
+        return self._combine(lambda key, _: self._final(key, by_key), self.values)
 
     def _span(self, key: Any, iterations: Any) -> Range:
         low, high = ranges.of(self.starts[key])
@@ -125,9 +128,10 @@ class _Loop:
         seen = {
             key: _step(x, self.after[key]) for key, x in self.before.items() if key in self.after
         }
-        self.refuted |= {key for key, step in self.steps.items() if seen.get(key) != step}
+        self.refuted |= {key for key in self.learnt if seen.get(key) != self.steps[key]}
         assumed = self.steps
         self.steps = {k: s for k, s in seen.items() if s is not None and k not in self.refuted}
+        self.learnt = set(self.steps)
         return self.steps != assumed
 
     def _learn_trips(self, again: ir.Value) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -112,16 +113,19 @@ def stop_gradients(structure: Any) -> Any:
     )
 
 
+def _listed(result: Any) -> Any:
+    """A body with one loop variable may return it bare."""
+    return result if isinstance(result, (list, tuple)) else [result]
+
+
 def _run_eagerly(cond: Any, body: Any, loop_vars: Any, limit: Tensor | None) -> Any:
-    state, bare, done = loop_vars, limit is not None and len(loop_vars) == 1, 0
-    most = None if limit is None else int(limit)
-    while (most is None or done < most) and cond(*state):
-        state, done = body(*state), done + 1
-        if len(loop_vars) == 1 and not isinstance(state, (list, tuple)):
-            state, bare = (state,), True
+    state = loop_vars
+    for _ in itertools.count() if limit is None else range(int(limit)):
+        if not cond(*state):
+            break
+        state = _listed(body(*state))
         nest.assert_same_structure(loop_vars, state, check_types=False)
-    state = nest.map_structure(bodies.as_value, state)
-    return state[0] if bare else state
+    return nest.map_structure(bodies.as_value, state)
 
 
 def while_loop(
@@ -153,16 +157,16 @@ def while_loop(
     if executing_eagerly():
         return _run_eagerly(cond, body, loop_vars, limit)
     cond, body = converter.convert(cond), converter.convert(body)
+    if limit is not None and limit.dtype is not dtypes.int32:
+        limit = casts.saturate_cast(limit, dtypes.int32)
 
     def proceed(done: Tensor, state: Any) -> Any:
         if limit is None:
             return cond(*state)
         holds = casts.cast(_as_predicate(cond(*state)), dtypes.bool_)
-        return comparisons.logical_and(casts.cast(done, limit.dtype) < limit, holds)
+        return comparisons.logical_and(done < limit, holds)
 
-    def step(done: Tensor, state: Any) -> Any:
-        result = body(*state)
-        return result if isinstance(result, (list, tuple)) else [result]
-
-    final = traced_loop(proceed, step, loop_vars, shape_invariants, name)
+    final = traced_loop(
+        proceed, lambda done, state: _listed(body(*state)), loop_vars, shape_invariants, name
+    )
     return final if back_prop else stop_gradients(final)

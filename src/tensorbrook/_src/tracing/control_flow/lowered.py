@@ -82,7 +82,7 @@ class LoweredList(NamedTuple):
             if grow:
                 end = ir.reduce("maximum", index, range(index.ndim)) + 1
                 end = ir.constant(needed, end.dtype) if index.known is not None else end
-                length = ranges.folded(ir.maximum(length, end))
+                length = ranges.folded(end if index is length else ir.maximum(length, end))
             elif ranges.of(length).high < math.inf:
                 needed = ranges.of(length).high
         count = max(1, ir.active_builder().capacity if needed == math.inf else needed)

@@ -1,4 +1,4 @@
-"""Bounds on the integers of the program being lowered, from which loops get sizes and lose checks."""
+"""Bounds on the integers of a program being lowered, which size lists and make checks needless."""
 
 from __future__ import annotations
 

@@ -11,7 +11,7 @@ from tensorbrook._src.core.shapes import Dims, TensorShape
 from tensorbrook._src.core.specs import CompositeTensor, TensorSpec, TypeSpec
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import casts, creation, joining, shaping
-from tensorbrook._src.tracing.control_flow import lists
+from tensorbrook._src.tracing.control_flow import bulk_lists, lists
 
 
 def _indices(value: Any) -> Tensor:
@@ -194,14 +194,16 @@ class TensorArray(CompositeTensor):
         if self._is_python_list:
             return self._stacked([self._item(index) for index in indices.numpy().tolist()])
         shape = self._shape_argument()
-        return lists.GATHER(self.flow, indices, shape, element_dtype=self.dtype, name=name)
+        return bulk_lists.GATHER(self.flow, indices, shape, element_dtype=self.dtype, name=name)
 
     def concat(self, name: str | None = None) -> Tensor:
         """The items, joined along their first axis."""
         if self._is_python_list and self._items:
             return joining.concat(self._all_items(), 0)
         no_lengths, shape = creation.zeros([0], dtypes.int64), self._shape_argument()
-        return lists.CONCAT(self.flow, shape, no_lengths, element_dtype=self.dtype, name=name)[0]
+        return bulk_lists.CONCAT(self.flow, shape, no_lengths, element_dtype=self.dtype, name=name)[
+            0
+        ]
 
     def unstack(self, value: Any, name: str | None = None) -> TensorArray:
         """The array whose items are the rows of `value`."""
@@ -221,7 +223,7 @@ class TensorArray(CompositeTensor):
                 self.write(index, row)
             return self
         self._note_shape(value.dims and value.dims[1:])
-        return self._with_flow(lists.SCATTER(self.flow, value, indices, name=name))
+        return self._with_flow(bulk_lists.SCATTER(self.flow, value, indices, name=name))
 
     def split(self, value: Any, lengths: Any, name: str | None = None) -> TensorArray:
         """The array whose items are runs of the rows of `value`, of the given lengths."""
@@ -230,7 +232,9 @@ class TensorArray(CompositeTensor):
             sizes = set(static.ints(lengths) or [None])
             if value.dims:
                 self._note_shape((sizes.pop() if len(sizes) == 1 else None, *value.dims[1:]))
-            return self._with_flow(lists.SPLIT(value, self._shape_argument(), lengths, name=name))
+            return self._with_flow(
+                bulk_lists.SPLIT(value, self._shape_argument(), lengths, name=name)
+            )
         if lengths.ndim != 1 or not value.dims or lengths.numpy().sum() != len(value):
             raise errors.InvalidArgumentError.of(
                 f"cannot split shape {shapes.show(value.dims)} into lengths {lengths.numpy()}"
