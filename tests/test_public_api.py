@@ -5,11 +5,22 @@ import inspect
 
 import tensorbrook
 
-OUR_OWN = {"tf.errors.InaccessibleTensorError", "tf.install", "tf.tensorbrook_version"}
+OUR_OWN = {
+    "tf.errors.InaccessibleTensorError",
+    "tf.install",
+    "tf.test.check_gradients",
+    "tf.test.estimate_gradient",
+    "tf.tensorbrook_version",
+}
 # tests/compat/test_raw_ops.py compares the first, and the second is the package itself.
 NOT_WALKED = {"tf.raw_ops", "tf.compat.v2"}
 # Where the parameters differ on purpose, and why.
-DIFFERENT = {}
+DIFFERENT = {
+    "tf.DType": "handle_data is internal to TensorFlow",
+    "tf.autograph.experimental.set_loop_options": "its defaults are private markers there",
+    "tf.errors.OpError": "error_code is optional, since the subclasses share this constructor",
+    "tf.experimental.RowPartition": "TensorFlow's constructor is private; use the from_ methods",
+}
 ABSENT = object()
 
 
@@ -51,6 +62,13 @@ def default_text(value):
     )
 
 
+def takes_the_same_calls(actual, expected):
+    """Ours may have more parameters at the end, if they are optional."""
+    extra = actual[len(expected) :]
+    same = actual[: len(expected)] == expected and all("=" in each for each in extra)
+    return same or expected == ["*", "**"]
+
+
 def test_every_public_name_is_tensorflows(oracle):
     assert [path for path, _, theirs in pairs(tensorbrook, oracle) if theirs is ABSENT] == []
 
@@ -66,7 +84,8 @@ def test_parameters_have_tensorflows_names_order_and_defaults(oracle):
         except (TypeError, ValueError):
             continue  # Python cannot read it, as when it is written in C++.
         identity = (getattr(ours, "__func__", ours), tuple(expected))
-        if identity not in seen and expected != ["*", "**"] and actual != expected:
+        abstract = inspect.isclass(theirs) and not expected
+        if identity not in seen and not abstract and not takes_the_same_calls(actual, expected):
             faults[path] = f"({', '.join(actual)}) should be ({', '.join(expected)})"
         seen.add(identity)
     unexplained = [f"{path}{fault}" for path, fault in faults.items() if path not in DIFFERENT]

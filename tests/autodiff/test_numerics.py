@@ -52,6 +52,12 @@ def test_a_backward_fault_names_the_forward_op_and_its_line(make):
         run(tf.constant(0.0))
 
 
+def test_a_fault_in_the_gradient_of_a_loop():
+    loop = tf.function(lambda x: tf.while_loop(lambda x: x < 1, lambda x: [root(x) + 1], [x])[0])
+    with pytest.raises(tf.errors.InvalidArgumentError, match=f"of Sqrt at .*{line_of(root)}"):
+        slope(loop)(tf.constant(0.0))
+
+
 def test_an_infinite_mask_may_be_moved_about():
     assert tf.reduce_max(tf.where([True, False], 1.0, tf.fill([2], -np.inf))) == 1
 

@@ -7,6 +7,12 @@ import tensorbrook
 from tensorbrook._src.compat.raw_ops import FIXED_ATTRS, HINT_ATTRS, all_ops
 
 REQUIRED = inspect.Parameter.empty
+# Ops that TensorFlow lacks, or declares otherwise. No saved graph can use them as they are.
+OUR_OWN = """
+    BoxComposite CacheDataset CustomGradient CycleDataset FlattenDataset GroupByReducerDataset
+    GroupByWindowDataset ListDataset PaddedBatchDatasetV2 PyGeneratorDataset ResizeAreaGrad
+    TensorDataset TensorSliceDataset UnboxComposite
+""".split()
 
 
 def comparable(value):
@@ -44,7 +50,11 @@ def mismatches(op, registered, ours, theirs):
         # An op may take more than TensorFlow's does, if it can be called without.
         if default != theirs.get(name, default if default != REQUIRED else "absent"):
             yield f"{name} = {default} should be {theirs.get(name, 'absent')}"
+    # tf.raw_ops cannot call an op that takes functions, so it has no use for its optional attrs.
+    takes_functions = any("func" in kind for kind in kinds.values())
     for name in theirs.keys() - ours.keys() - HINT_ATTRS:
+        if takes_functions and theirs[name] is not REQUIRED:
+            continue
         if FIXED_ATTRS.get(name, "absent") != theirs[name]:
             yield f"{name} = {theirs[name]!r} is missing"
 
@@ -52,14 +62,16 @@ def mismatches(op, registered, ours, theirs):
 def test_every_op_has_tensorflows_signature(oracle):
     from tensorflow.python.framework import op_def_registry
 
-    faults = []
+    faults = {}
     for name, op in all_ops().items():
         if (registered := op_def_registry.get(name)) is None:
-            faults.append(f"{name} is not one of TensorFlow's ops")
+            faults[name] = "it is not one of TensorFlow's ops"
             continue
         ours, theirs = (parameters(getattr(tf.raw_ops, name)) for tf in (tensorbrook, oracle))
-        faults += [f"{name}: {fault}" for fault in mismatches(op, registered, ours, theirs)]
-    assert not faults, "\n".join(faults)
+        faults[name] = "; ".join(mismatches(op, registered, ours, theirs))
+    unexplained = [f"{op}: {fault}" for op, fault in faults.items() if fault and op not in OUR_OWN]
+    assert not unexplained, "\n".join(unexplained)
+    assert [name for name in OUR_OWN if not faults.get(name)] == []
 
 
 def test_an_attr_that_is_left_out_is_refused_unless_it_is_at_its_default():

@@ -70,6 +70,19 @@ def test_py_function_has_higher_derivatives_through_a_call():
     assert (first.numpy(), outer.gradient(first, x).numpy()) == (12, 12)
 
 
+def test_py_function_is_differentiated_in_a_loop():
+    import tensorbrook as tf
+
+    def square(x):
+        return [tf.ensure_shape(tf.py_function(tf.square, [x], tf.float32), [])]
+
+    @tf.function
+    def slope(x):
+        return tf.gradients(tf.while_loop(lambda x: x < 10, square, [x]), x)[0]
+
+    assert slope(tf.constant(2.0)) == 32
+
+
 def test_numpy_function_gets_copies_and_is_held_to_its_dtypes(tf):
     def change(x, text):
         x = np.add(x, 1, out=x if tf.__name__ == "tensorbrook" else None)

@@ -16,6 +16,8 @@ CASES = {
     "quoted strings": lambda tf: (tf.constant("é\n"), tf.constant(["a"])),
     "numbers": lambda tf: (tf.constant([1 / 3, 1e10, np.nan]), tf.constant([True, False])),
     "a large tensor": lambda tf: (tf.reshape(tf.range(98), [7, 2, 7]),),
+    "ragged": lambda tf: (tf.ragged.constant([[1.5], [2] * 8]), [tf.ragged.constant([["a"], []])]),
+    "sparse": lambda tf: (tf.SparseTensor([[0, 1]], [2.0], [2, 2]), 1),
     "nothing": lambda tf: (),
 }
 

@@ -9,7 +9,7 @@ import inspect
 import keyword
 import operator
 import pkgutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from tensorbrook._src.compat import helpers
@@ -19,7 +19,7 @@ from tensorbrook._src.core.signature import Argument, Signature
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import scopes
 
-_LAYERS_WITH_OPS = ("ops", "state", "autodiff", "tracing")
+_LAYERS_WITH_OPS = ("ops", "state", "autodiff", "tracing", "data")
 
 # Inputs and attrs that have another name in Python than in a saved graph.
 _RENAMED = {
@@ -33,14 +33,24 @@ _RENAMED = {
     "Where": {"input": "condition"},
 }
 # An op may leave out optional attrs of TensorFlow's. These never change a result,
-HINT_ATTRS = frozenset("config config_proto executor_type use_locking validate_indices".split())
+HINT_ATTRS = frozenset(
+    """
+    buffer_size_min cardinality_options legacy_autotune metadata parallel_copy replicate_on_split
+    slack_period use_locking validate_indices
+    """.split()
+)
 # and these are supported only at their defaults.
 FIXED_ATTRS = {
     "Truncate": False,
     "bad_indices_policy": "",
     "batch_dims": 0,
+    "is_files": False,
+    "num_shards": 1,
+    "require_non_empty": False,
+    "shard": 0,
     "use_node_name_sharing": False,
     "validate_shape": False,
+    "vocab_file": "",
 }
 
 
@@ -72,45 +82,55 @@ _CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "type": dtypes.as_dtype,
     "shape": shapes.as_dims,
     "tensor": conversion.to_array,
-    "func": _no_function,
 }
 
 
 def _convert_attr(name: str, kind: str, value: Any) -> Any:
-    convert = _CONVERTERS[kind.removeprefix("list(").removesuffix(")")]
+    convert = _CONVERTERS.get(kind.removeprefix("list(").removesuffix(")"), _no_function)
     try:
         return [convert(item) for item in value] if kind.startswith("list") else convert(value)
     except TypeError as error:
         raise TypeError(f"the attr {name!r} must be of kind {kind}: {error}") from None
 
 
-def _convert_inputs(
-    signature: Signature, given: Mapping[str, Any], attrs: Mapping[str, Any]
-) -> list[Tensor]:
-    """The flat inputs. A plain value takes the dtype of a tensor that shares its type variable."""
-    values: list[tuple[Argument, Any]] = []
-    for argument in signature.inputs:
-        value = given[argument.name]
-        if argument.count_name is not None and not isinstance(value, (list, tuple)):
-            raise TypeError(f"the input {argument.name!r} must be a list, not {value!r:.80}")
-        values += [(argument, x) for x in ([value] if argument.count_name is None else value)]
-    types = {name: value for name, value in attrs.items() if isinstance(value, dtypes.DType)}
-    types |= {dtype.name: dtype for dtype in dtypes.OF_STORAGE.values()}
-    for argument, value in values:
-        if conversion.is_tensor(value) and argument.count_name != "":
-            types.setdefault(argument.type, dtypes.as_dtype(value.dtype))
-    tensors = []
-    for argument, value in values:
-        hint = types.get(argument.type)
+def _as_list(argument: Argument, value: Any) -> Sequence[Any]:
+    if argument.count_name is None:
+        return [value]
+    if not isinstance(value, (list, tuple)):
+        raise TypeError(f"the input {argument.name!r} must be a list, not {value!r:.80}")
+    return value
+
+
+def _convert_inputs(signature: Signature, given: Mapping[str, Any]) -> list[list[Tensor]]:
+    """The tensors of each input. A plain value takes the dtype of a tensor that shares its type."""
+    groups = [(argument, _as_list(argument, given[argument.name])) for argument in signature.inputs]
+    types = {dtype.name: dtype for dtype in dtypes.OF_STORAGE.values()}
+    for argument, values in groups:
+        for tensor in filter(conversion.is_tensor, values):
+            types.setdefault(argument.type, dtypes.as_dtype(tensor.dtype))
+
+    def convert(argument: Argument, value: Any) -> Tensor:
+        hint = None if argument.count_name == "" else types.get(argument.type)
         if hint is dtypes.resource:
             value = getattr(value, "handle", value)
         if hint is None and signature.types.get(argument.type) == dtypes.INDICES:
-            tensors.append(conversion.convert_to_indices(value))
+            tensor = conversion.convert_to_indices(value)
         else:
-            tensors.append(conversion.convert_to_tensor(value, dtype_hint=hint))
-        if argument.count_name != "":
-            types.setdefault(argument.type, tensors[-1].dtype)
-    return tensors
+            tensor = conversion.convert_to_tensor(value, dtype_hint=hint)
+        types.setdefault(argument.type, tensor.dtype)
+        return tensor
+
+    return [[convert(argument, value) for value in values] for argument, values in groups]
+
+
+def _implied_attrs(signature: Signature, inputs: Sequence[Sequence[Tensor]]) -> dict[str, Any]:
+    """The values that the inputs give to attrs that the op declares."""
+    implied: dict[Any, Any] = {}
+    for argument, tensors in zip(signature.inputs, inputs):
+        types = [tensor.dtype for tensor in tensors]
+        implied[argument.type] = types if argument.count_name == "" else next(iter(types), None)
+        implied[argument.count_name] = len(tensors)
+    return {name: implied[name] for name in signature.attr_kinds if name in implied}
 
 
 def _group_outputs(
@@ -134,7 +154,8 @@ def _python_name(op_name: str, name: str) -> str:
 
 def _parameters(signature: Signature) -> dict[str, inspect.Parameter]:
     """The function's parameters, under their names in the op's signature."""
-    attrs = [name for name, kind in signature.attr_kinds.items() if kind != "state"]
+    implied = {name for each in signature.inputs for name in (each.type, each.count_name)}
+    attrs = [n for n, kind in signature.attr_kinds.items() if kind != "state" and n not in implied]
     attrs.sort(key=lambda name: name in signature.defaults)
     defaults = signature.defaults | {"name": None}
     return {
@@ -173,15 +194,16 @@ def function_for(op_name: str) -> Callable[..., Any]:
         attrs = signature.defaults | {
             name: _convert_attr(name, kind, given[name])
             for name, kind in signature.attr_kinds.items()
-            if given.get(name) is not None or name not in signature.defaults
+            if name in given and (given[name] is not None or name not in signature.defaults)
         }
-        inputs = _convert_inputs(signature, given, attrs)
+        grouped = _convert_inputs(signature, given)
+        attrs |= _implied_attrs(signature, grouped)
+        inputs = [tensor for group in grouped for tensor in group]
         if not fields:
             return scopes.call_for_effect(op, *inputs, **attrs, name=given["name"])
         outputs = op.to_list(op(*inputs, **attrs, name=given["name"]))
-        groups = _group_outputs(
-            signature, outputs, signature.bind([x.dtype for x in inputs], attrs)
-        )
+        bound = signature.bind([tensor.dtype for tensor in inputs], attrs)
+        groups = _group_outputs(signature, outputs, bound)
         return groups[0] if len(groups) == 1 else results(*groups)
 
     function.__name__ = function.__qualname__ = op_name
