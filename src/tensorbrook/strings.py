@@ -13,6 +13,11 @@ from tensorbrook._src.ops.strings.regex import (
     regex_replace as regex_replace,
 )
 from tensorbrook._src.ops.strings.scripts import unicode_script as unicode_script
+from tensorbrook._src.ops.strings.splitting import (
+    bytes_split as bytes_split,
+    ngrams as ngrams,
+    split as split,
+)
 from tensorbrook._src.ops.strings.text import (
     join as join,
     length as length,
@@ -22,6 +27,14 @@ from tensorbrook._src.ops.strings.text import (
     substr as substr,
     unsorted_segment_join as unsorted_segment_join,
     upper as upper,
+)
+from tensorbrook._src.ops.strings.unicode import (
+    unicode_decode as unicode_decode,
+    unicode_decode_with_offsets as unicode_decode_with_offsets,
+    unicode_encode as unicode_encode,
+    unicode_split as unicode_split,
+    unicode_split_with_offsets as unicode_split_with_offsets,
+    unicode_transcode as unicode_transcode,
 )
 
 format = _strings_numbers.format_

@@ -9,6 +9,7 @@ import tensorbrook as tb
 
 Point = collections.namedtuple("Point", "x y")
 ROWS = np.arange(36, dtype=np.float32).reshape(12, 3)
+NESTED = [[[1, 2], [], [3]], [], [[4]]]
 WORDS = ["a", "bb", "a", "", "ccc"]
 
 
@@ -98,6 +99,26 @@ PIPELINES = {
         )
     ),
     "padded_batch too short": lambda tf, D: sequences(tf, D).padded_batch(2, [3]),
+    "ragged slices": lambda tf, D: D.from_tensor_slices(tf.ragged.constant(NESTED)),
+    "ragged rows": lambda tf, D: D.from_tensor_slices(tf.ragged.constant(NESTED)).unbatch(),
+    "ragged batches": lambda tf, D: (
+        D.from_tensor_slices(tf.ragged.constant(NESTED)).map(lambda x: x + 1).batch(2)
+    ),
+    "ragged rows in batches": lambda tf, D: D.from_tensor_slices(
+        tf.ragged.constant(NESTED[0])
+    ).batch(2),
+    "ragged_batch": lambda tf, D: (
+        sequences(tf, D)
+        .map(lambda x: {"row": x, "grid": tf.stack([x, x]), "size": tf.size(x)})
+        .ragged_batch(3)
+    ),
+    "ragged generator": lambda tf, D: D.from_generator(
+        lambda: [tf.ragged.constant(NESTED[0])],
+        output_signature=tf.RaggedTensorSpec([None, None], tf.int32),
+    ),
+    "sparse slices": lambda tf, D: D.from_tensor_slices(tf.sparse.from_dense(ROWS % 4)).batch(5),
+    "sparse windows": lambda tf, D: D.from_tensor_slices(tf.sparse.from_dense(ROWS % 4)).window(7),
+    "sparse_batch": lambda tf, D: sequences(tf, D).sparse_batch(3, [5]),
     "unbatch": lambda tf, D: D.from_tensor_slices((ROWS[:5], WORDS)).batch(2, True).unbatch(),
     "rebatch": lambda tf, D: D.range(11).batch(4).rebatch([2, 3]),
     "rebatch evenly": lambda tf, D: D.range(11).batch(4, True).rebatch(2),
@@ -174,7 +195,7 @@ MISTAKES = {
 def plain(tf, leaf):
     if isinstance(leaf, tf.data.Dataset):
         return one_pass(tf, leaf)
-    if type(leaf).__name__ in ("RaggedTensor", "SparseTensor"):
+    if isinstance(leaf, (tf.RaggedTensor, tf.SparseTensor)):
         return [plain(tf, part) for part in tf.nest.flatten(leaf, expand_composites=True)]
     return leaf if leaf is None else (leaf.dtype.name, np.asarray(leaf).tolist())
 

@@ -96,3 +96,60 @@ Record(
     + [Sample(WORDS, "int16", fixed_length=4), Sample(strings([""]), "float32")],
     [Sample(WORDS, "uint8"), Sample(strings("abc"), "int16")],
 )
+
+RowRecord = functools.partial(Record, may_be_unknown="sizes")
+BROKEN = np.array([b"a\xff\xe2\x82b\x01\xf0\x80\xed\xa0\x80", "é€𝄞".encode(), b""], object)
+TOKENS = strings([["a", "b", "c"], ["d", "e", "f"]])
+VECTORS = [Sample(WORDS), Sample(strings("a é")), Sample(np.empty(0, object))]
+RowRecord(
+    "strings.split",
+    [*VECTORS, Sample(strings(["a,,b", ""]), ","), Sample(strings(["a  b c "]), maxsplit=1)],
+    [Sample(WORDS, ["a", "b"])],
+)
+RowRecord("strings.bytes_split", VECTORS)
+RowRecord(
+    "strings.ngrams",
+    [Sample(TOKENS[0], 2), Sample(TOKENS, [1, 3], "|", ("<", ">")), Sample(TOKENS[None], 4)]
+    + [Sample(TOKENS, 9, " ", "_", 1, True)],
+    [Sample(TOKENS, 0), Sample(TOKENS, 2, padding_width=1)],
+)
+for name in ("decode", "decode_with_offsets"):
+    RowRecord(
+        f"strings.unicode_{name}",
+        [Sample(WORDS, "UTF-8"), Sample(strings("é"), "latin1"), Sample(BROKEN, "UTF-8")]
+        + [Sample(BROKEN, "utf8", policy, 63, True) for policy in ("ignore", "replace")]
+        + [Sample(np.array([b"\x00a", b"\xff\xfea\x00b\x00"], object), "UTF-16")],
+        [Sample(BROKEN, "UTF-8", "strict"), Sample(WORDS, "nope")],
+    )
+for name in ("split", "split_with_offsets"):
+    RowRecord(f"strings.unicode_{name}", [Sample(x, "UTF-8") for x in (WORDS, BROKEN)])
+CODES = np.int32([[97, 0xD800, 0x1D11E], [-1, 0x110000, 233]])
+RowRecord(
+    "strings.unicode_encode",
+    [
+        Sample(CODES, "UTF-8"),
+        Sample(CODES[0], "UTF-16-BE", "ignore"),
+        Sample(CODES[None], "UTF-32-BE"),
+    ],
+    [Sample(CODES, "UTF-8", "strict"), Sample(CODES, "latin1"), Sample(ints(), "UTF-8")],
+)
+Record(
+    "strings.unicode_transcode",
+    [Sample(BROKEN, "latin1", "UTF-8"), Sample(BROKEN, "UTF-8", "UTF-16-BE")],
+)
+
+
+def on_ragged(tf, text):
+    words = tf.strings.split(text)
+    codes = tf.strings.unicode_decode(tf.strings.upper(words), "UTF-8")
+    return (
+        tf.strings.unicode_encode(codes, "UTF-8"),
+        tf.strings.ngrams(words, [2, 3], pad_values="_"),
+        tf.strings.ngrams(words, 3, preserve_short_sequences=True),
+        tf.strings.bytes_split(tf.strings.substr(words, 0, 2)),
+        tf.strings.to_hash_bucket_fast(tf.strings.regex_replace(words, "l", "L"), 9),
+        tf.strings.unicode_script(codes),
+    )
+
+
+RowRecord("strings of ragged tensors", [Sample(WORDS.ravel())], function=on_ragged)

@@ -12,7 +12,6 @@ from tensorbrook._src.core.shapes import TensorShape
 from tensorbrook._src.core.specs import TensorSpec, TypeSpec
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.data import generators, padding, recipes, structure, traced
-from tensorbrook._src.data.absent import SparseTensorSpec
 from tensorbrook._src.data.base import DatasetV2, int64
 from tensorbrook._src.data.plans import (
     batching,
@@ -28,6 +27,7 @@ from tensorbrook._src.data.structure import Structure
 from tensorbrook._src.data.traced import KEY_SPEC, Traced
 from tensorbrook._src.ops import shaping
 from tensorbrook._src.ops.random import streams
+from tensorbrook._src.ops.sparse.tensor import SparseTensorSpec
 
 Func = Callable[..., Any]
 

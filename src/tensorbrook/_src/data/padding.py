@@ -11,8 +11,9 @@ from tensorbrook._src.core.conversion import convert_to_tensor, from_array
 from tensorbrook._src.core.specs import TensorSpec
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.data import structure
-from tensorbrook._src.data.absent import RaggedTensor, RaggedTensorSpec
 from tensorbrook._src.ops import casts
+from tensorbrook._src.ops.ragged.spec import RaggedTensorSpec
+from tensorbrook._src.ops.ragged.tensor import RaggedTensor
 
 
 def shape_tensor(shape: Any) -> Tensor:

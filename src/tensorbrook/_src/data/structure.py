@@ -13,8 +13,9 @@ from tensorbrook._src.core import dtypes, nest, shapes
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.specs import CompositeTensor, TensorSpec, TypeSpec, type_spec_from_value
 from tensorbrook._src.core.tensor import Tensor, wrap
-from tensorbrook._src.data.absent import RaggedTensorSpec, SparseTensorSpec
 from tensorbrook._src.data.plans import boxes
+from tensorbrook._src.ops.ragged.spec import RaggedTensorSpec
+from tensorbrook._src.ops.sparse.tensor import SparseTensorSpec
 
 VARIANT_SPEC = TensorSpec((), dtypes.variant)
 
@@ -92,7 +93,8 @@ def _with_dims(spec: Any, change: Callable[[tuple[Any, ...]], Any], ragged_step:
     dims = spec.shape.as_dims()
     dims = None if dims is None else change(dims)
     if isinstance(spec, RaggedTensorSpec):
-        rank = max(0, spec.ragged_rank + ragged_step)
+        if (rank := spec.ragged_rank + ragged_step) < 0:
+            return TensorSpec(dims, spec.dtype)
         return RaggedTensorSpec(dims, spec.dtype, rank, spec.row_splits_dtype)
     return type(spec)(dims, spec.dtype)
 
@@ -134,13 +136,7 @@ def unbatched(element_spec: Any) -> Any:
     return result
 
 
-def _is_dense_row(spec: Any) -> bool:
-    return isinstance(spec, RaggedTensorSpec) and spec.ragged_rank == 0
-
-
 def _part_specs(spec: Any) -> list[TensorSpec]:
-    if _is_dense_row(spec):
-        return [TensorSpec(spec.shape, spec.dtype)]
     return nest.flatten(spec, expand_composites=True)
 
 
@@ -168,7 +164,7 @@ def _from_tensors(spec: Any, tensors: Iterator[Tensor]) -> Any:
     parts = [next(tensors)]
     if _is_boxed(spec):
         parts = boxes.UNBOX(*parts, **_attrs(_part_specs(spec)))
-    return parts[0] if _is_dense_row(spec) else nest.pack_sequence_as(spec, parts, True)
+    return nest.pack_sequence_as(spec, parts, True)
 
 
 class Structure:

@@ -81,7 +81,7 @@ class RaggedBox(Box):
 
     def unstack(self) -> Iterable[Box]:
         if not self.parts[1:]:
-            return map(RaggedBox, rows_of(self.parts[0]))
+            return rows_of(self.parts[0])
         return map(self._row, range(len(self)))
 
 

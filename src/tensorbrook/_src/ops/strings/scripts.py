@@ -11,6 +11,7 @@ import numpy as np
 from tensorbrook._src.core import dtypes
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.composites import elementwise_in
 from tensorbrook._src.ops.strings.items import itemwise
 
 # The first scripts in ICU's numbering, by the names that regular expressions use.
@@ -38,6 +39,7 @@ def _script(code_points: np.ndarray) -> np.ndarray:
 UNICODE_SCRIPT = itemwise("UnicodeScript(input: int32) -> output: int32", _script)
 
 
+@elementwise_in(1)
 def unicode_script(input: Any, name: str | None = None) -> Tensor:
     """ICU's number for the script of each code point, or -1 for what is not a code point."""
     return UNICODE_SCRIPT(convert_to_tensor(input, dtypes.int32), name=name)

@@ -1,0 +1,172 @@
+"""Cutting strings into tokens, and joining neighbouring tokens into n-grams."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from tensorbrook._src.core import dtypes, shapes
+from tensorbrook._src.core.conversion import convert_to_tensor
+from tensorbrook._src.core.op import Op, no_gradient
+from tensorbrook._src.core.shapes import Dims
+from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops import creation, shaping, sorting
+from tensorbrook._src.ops.ragged.tensor import RaggedTensor, as_ragged_or_tensor
+from tensorbrook._src.ops.strings import rows
+from tensorbrook._src.ops.strings.items import array_of, as_bytes, items, row_splits, rows_between
+
+
+def _token_dims(strings: Tensor, separator: Tensor, **attrs: Any) -> list[Dims]:
+    shapes.with_rank(strings.dims, 1, "the strings")
+    shapes.with_rank(separator.dims, 0, "the separator")
+    return [(None, 2), (None,), (2,)]
+
+
+def _split_op(name: str, parameters: str, make: Callable[..., Callable[[bytes], Any]]) -> Op:
+    def kernel(strings: np.ndarray, separator: np.ndarray, **attrs: Any) -> list[np.ndarray]:
+        tokens = list(map(make(separator.item(), **attrs), items(strings)))
+        splits = row_splits(tokens)
+        counts = np.diff(splits)
+        row = np.repeat(np.arange(len(tokens), dtype=np.int64), counts)
+        return [
+            np.column_stack([row, np.arange(len(row)) - splits[row]]),
+            array_of(itertools.chain.from_iterable(tokens)),
+            np.array([len(tokens), counts.max(initial=0)], np.int64),
+        ]
+
+    signature = (
+        f"{name}(input: string, {parameters}) -> indices: int64, values: string, shape: int64"
+    )
+    return Op(signature, kernel=kernel, shape=_token_dims, gradient=no_gradient)
+
+
+def _at_separator(separator: bytes, maxsplit: int) -> Callable[[bytes], list[bytes]]:
+    return lambda text: text.split(separator or None, maxsplit)
+
+
+def _at_any_byte(delimiters: bytes, skip_empty: bool) -> Callable[[bytes], list[bytes]]:
+    if not delimiters:
+        return lambda text: [text[i : i + 1] for i in range(len(text))]
+    first = delimiters[:1]
+    unify = bytes.maketrans(delimiters, first * len(delimiters))
+    return lambda text: [
+        x for x in text.translate(unify).split(first) if x or (text and not skip_empty)
+    ]
+
+
+STRING_SPLIT_V2 = _split_op("StringSplitV2", "sep: string, *, maxsplit: int = -1", _at_separator)
+STRING_SPLIT = _split_op(
+    "StringSplit", "delimiter: string, *, skip_empty: bool = True", _at_any_byte
+)
+
+
+def _split(op: Op, strings: Any, separator: Any, **attrs: Any) -> Any:
+    def of_vector(vector: Tensor) -> list[Tensor]:
+        indices, values, _ = op(vector, convert_to_tensor(separator, dtypes.string), **attrs)
+        count = vector.dims[0] if vector.dims else None
+        count = shaping.size(vector) if count is None else count
+        starts = creation.range_(count + 1, dtype=dtypes.int64)
+        return [sorting.searchsorted(indices[:, 0], starts, out_type=dtypes.int64), values]
+
+    return rows.expand(strings, of_vector)[0]
+
+
+def split(input: Any, sep: Any = None, maxsplit: int = -1, name: str | None = None) -> Any:
+    """The tokens of each string along a new ragged axis, as Python's `split` finds them."""
+    separator = "" if sep is None else sep
+    return _split(STRING_SPLIT_V2, input, separator, maxsplit=maxsplit, name=name)
+
+
+def bytes_split(input: Any, name: str | None = None) -> Any:
+    """The bytes of each string, as strings along a new ragged axis."""
+    return _split(STRING_SPLIT, input, "", skip_empty=False, name=name)
+
+
+def _ngrams(
+    data: np.ndarray,
+    splits: np.ndarray,
+    separator: str,
+    ngram_widths: Sequence[int],
+    left_pad: str,
+    right_pad: str,
+    pad_width: int,
+    preserve_short_sequences: bool,
+) -> list[np.ndarray]:
+    if min(ngram_widths, default=1) < 1:
+        raise ValueError(f"the widths of n-grams must be positive, not {ngram_widths}")
+    join, left, right = as_bytes(separator).join, [as_bytes(left_pad)], [as_bytes(right_pad)]
+
+    def of_width(tokens: list[bytes], width: int) -> Iterator[bytes]:
+        pad = width - 1 if pad_width < 0 else min(pad_width, width - 1)
+        tokens = left * pad + tokens + right * pad
+        return (join(tokens[i : i + width]) for i in range(len(tokens) - width + 1))
+
+    def of_row(tokens: list[bytes]) -> list[bytes]:
+        found = [ngram for width in ngram_widths for ngram in of_width(tokens, width)]
+        if preserve_short_sequences and tokens and not found:
+            return [join(left * pad_width + tokens + right * pad_width)]
+        return found
+
+    found = [of_row(row) if data.size else [] for row in rows_between(data, splits)]
+    return [array_of(itertools.chain.from_iterable(found)), row_splits(found, splits.dtype)]
+
+
+STRING_NGRAMS = Op(
+    "StringNGrams(data: string, data_splits: Tsplits, *, separator: string, "
+    "ngram_widths: list(int), left_pad: string, right_pad: string, pad_width: int, "
+    "preserve_short_sequences: bool) -> ngrams: string, ngrams_splits: Tsplits",
+    kernel=_ngrams,
+    shape=lambda data, splits, **attrs: [(None,), shapes.with_rank(splits.dims, 1, "the splits")],
+    gradient=no_gradient,
+    types={"Tsplits": dtypes.INDICES},
+)
+
+
+def _of_last_axis(x: Any, attrs: dict[str, Any]) -> Any:
+    if x.shape.rank in (None, 0):
+        raise ValueError(f"the tokens must have a known rank of at least 1, not shape {x.shape}")
+    if isinstance(x, RaggedTensor):
+        if x.shape.rank > 2:
+            return x.with_values(_of_last_axis(x.values, attrs))
+        return RaggedTensor.from_row_splits(
+            *STRING_NGRAMS(x.values, x.row_splits, **attrs), validate=False
+        )
+    result = _of_last_axis(RaggedTensor.from_tensor(x[None], ragged_rank=x.ndim), attrs)
+    dense = result.to_tensor()[0]
+    dense.set_shape([*x.dims[:-1], None])
+    return dense
+
+
+def ngrams(
+    data: Any,
+    ngram_width: Any,
+    separator: str = " ",
+    pad_values: Any = None,
+    padding_width: int | None = None,
+    preserve_short_sequences: bool = False,
+    name: str | None = None,
+) -> Any:
+    """Join each run of `ngram_width` tokens along the last axis, for one width or several.
+
+    With `pad_values`, one string or a pair, rows are first padded at both ends: by `padding_width`
+    tokens, or by one less than the width.
+    """
+    widths = list(ngram_width) if isinstance(ngram_width, (list, tuple)) else [ngram_width]
+    if min(widths, default=1) < 1 or (padding_width is not None and padding_width < 1):
+        raise ValueError(f"widths must be positive, not {ngram_width} and {padding_width}")
+    if pad_values is None and padding_width is not None:
+        raise ValueError("padding_width needs pad_values")
+    pads = pad_values if isinstance(pad_values, (list, tuple)) else [pad_values or ""] * 2
+    attrs = {
+        "separator": separator,
+        "ngram_widths": widths,
+        "left_pad": as_bytes(pads[0]),
+        "right_pad": as_bytes(pads[1]),
+        "pad_width": 0 if pad_values is None else padding_width or -1,
+        "preserve_short_sequences": preserve_short_sequences,
+        "name": name,
+    }
+    return _of_last_axis(as_ragged_or_tensor(data, dtypes.string), attrs)
