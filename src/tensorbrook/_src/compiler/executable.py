@@ -47,7 +47,7 @@ def describe(program: ir.Program) -> tuple[list[Any], list[ir.Value]]:
             attrs = attrs.tobytes() if value.size == 1 else None
             constants += [value] * (value.size > 1)
         elif value.primitive in ("loop", "branch"):
-            attrs = [[number(x) for x in (each, *each.parameters, *each.results)] for each in attrs]
+            attrs = [[x.trips, *map(number, (x, *x.parameters, *x.results))] for x in attrs]
         args = [number(arg) for arg in value.args]
         lines.append(
             (

@@ -59,8 +59,13 @@ class Liveness:
         return start + [region.results[slot] for region in whole.attrs]
 
 
-def rewrite(program: ir.Program, liveness: Liveness, rule: Rule) -> ir.Program:
-    """A copy of `program`, in the active builder."""
+def rewrite(
+    program: ir.Program,
+    liveness: Liveness,
+    rule: Rule,
+    control: Callable[..., list[ir.Value]] = control_node,
+) -> ir.Program:
+    """A copy of `program`, in the active builder. `control` closes each loop and branch."""
     builder = ir.active_builder()
     copies: dict[ir.Value, ir.Value] = {}
     results: dict[ir.Value, dict[int, ir.Value]] = {}
@@ -76,12 +81,13 @@ def rewrite(program: ir.Program, liveness: Liveness, rule: Rule) -> ir.Program:
         for old in whole.attrs:
             builder.region = new = ir.Region(outer, conditional=not is_loop)
             new.parameters = copy_parameters([old.parameters[slot] for slot in slots if is_loop])
+            new.trips = old.trips
             copy_region(old)
             new.results = [copies[old.results[slot]] for slot in slots]
             regions.append(new)
         builder.region = outer
         operands = [copies[whole.args[slot]] for slot in (slots if is_loop else [0])]
-        results[whole] = dict(zip(slots, control_node(whole.primitive, operands, regions)))
+        results[whole] = dict(zip(slots, control(whole.primitive, operands, regions)))
 
     def copy_region(region: ir.Region) -> None:
         for old in liveness.values[region]:

@@ -30,10 +30,11 @@ def coalesce(
             return [use for use in uses[buffer] if _copied(use[1]) not in (pair, {buffer})]
 
         last = max((position for position, _ in others(old)), default=-1)
-        writes = [
-            at for at, kernel in others(new) if any(a.buffer.root is new for a in kernel.writes)
-        ]
+        writes = [at for at, kernel in others(new) if _writes(kernel, new)]
         first = min(writes, default=len(kernels))
+        copied = min((at for at, kernel in uses[new] if _copied(kernel) == {old, new}), default=0)
+        if any(at > copied and _writes(kernel, old) for at, kernel in others(old)):
+            return
         if last < first or (last == first and _same_element(kernels[first], old, new)):
             merged = new if survivor is old else old
             merged.merged_into = survivor
@@ -53,6 +54,10 @@ def coalesce(
 
 def _copied(kernel: Kernel) -> set[Buffer]:
     return set() if kernel.source is None else {kernel.source.root, kernel.writes[0].buffer.root}
+
+
+def _writes(kernel: Kernel, buffer: Buffer) -> bool:
+    return any(access.buffer.root is buffer for access in kernel.writes)
 
 
 def _same_element(kernel: Kernel, old: Buffer, new: Buffer) -> bool:

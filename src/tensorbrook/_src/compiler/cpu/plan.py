@@ -16,6 +16,7 @@ from tensorbrook._src.compiler.cpu.kernels import Contraction, Control, Gate, Ke
 from tensorbrook._src.compiler.cpu.machine import Machine
 from tensorbrook._src.compiler.cpu.staging import Stage, stage
 from tensorbrook._src.compiler.cpu.statements import Statement, Store, choose_stored, stores_for
+from tensorbrook._src.compiler.sinking import sink_sums
 from tensorbrook._src.core import ir
 
 # A call finds its buffers through a table of pointers. These two come first; then the constants,
@@ -37,6 +38,8 @@ class Plan(NamedTuple):
 
 def plan(program: ir.Program, constants: Sequence[ir.Value], machine: Machine) -> Plan:
     """`constants` are those of the program that have more than one element."""
+    with ir.Builder().activate():
+        program = sink_sums(program)
     with ir.Builder().activate() as builder:
         program = expand(program, machine)
         own_constants = [builder.add_constant(each.attrs, each.dtype) for each in constants]

@@ -58,7 +58,7 @@ class Stage:
         ]
         regular = [mine[1] and theirs[1] for mine, theirs in shared]
         written = [mine[0] or theirs[0] for mine, theirs in shared]
-        return any(regular) and all(ok or not changes for ok, changes in zip(regular, written))
+        return all(ok or not changes for ok, changes in zip(regular, written))
 
 
 def _uses(kernel: Kernel) -> dict[Buffer, tuple[bool, bool]]:
@@ -98,6 +98,10 @@ def stage(kernels: Sequence[Kernel], local: set[Buffer], machine: Machine) -> li
         while current.rows > 1:
             for buffer, (_, regular) in _uses(current.kernels[-1]).items():
                 candidates.update(users[buffer][:_MOST_STAGED] if regular else ())
+            # The other operands of what comes next, such as the second of two products to be added.
+            for follower in walk.followers[current.kernels[-1]][:_MOST_STAGED]:
+                if len(follower.after) <= 3 and follower.outer is not None:
+                    candidates.update(follower.after)
             ready = sorted(filter(walk.is_ready, candidates), key=walk.rank.__getitem__)
             chosen = next((each for each in ready if current.accepts(each, machine)), None)
             if chosen is None:

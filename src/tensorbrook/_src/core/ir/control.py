@@ -123,6 +123,7 @@ def loop(
     proceed: Value,
     initial: Sequence[Value],
     body: Callable[[list[Value]], tuple[Value, Sequence[Value]]],
+    trips: int | None = None,
 ) -> list[Value]:
     """While `proceed`: `proceed, values = body(values)`. `body` may be called more than once here."""
     builder, count = active_builder(), len(initial)
@@ -130,6 +131,7 @@ def loop(
     while True:
         starts = [scalar(proceed), *initial, *map(read, variables)]
         region = Region(builder.region)
+        region.trips = trips
         region.parameters = [builder.add_parameter(x.shape, x.dtype, region) for x in starts]
         with _inside(builder, region):
             builder.written.update(zip(variables, region.parameters[count + 1 :]))

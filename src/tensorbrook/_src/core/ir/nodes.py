@@ -44,6 +44,8 @@ class Region:
         self.floor: Region = self if conditional or parent is None else parent.floor
         self.parameters: list[Value] = []
         self.results: list[Value] = []
+        # How many turns a loop takes, if that is known.
+        self.trips: int | None = None
 
 
 class Value:

@@ -98,7 +98,9 @@ class _Loop:
             }
             self.carried = list(dict.fromkeys(self.carrier.values()))
             try:
-                finals = ir.loop(self.proceed, [self.starts[k] for k in self.carried], self._pass)
+                starts = [self.starts[key] for key in self.carried]
+                trips = self.trips.most if self.trips.exact else None
+                finals = ir.loop(self.proceed, starts, self._pass, trips)
             except _Again:
                 continue
             break
