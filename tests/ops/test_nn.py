@@ -62,3 +62,7 @@ def test_an_embedding_has_a_sparse_gradient(tf):
     with tf.GradientTape() as tape:
         rows = tf.nn.embedding_lookup(table, [3, 3, 1])
     assert_array_equal(tape.gradient(rows, table).indices.numpy(), [3, 3, 1])
+
+
+def test_dense_labels_that_cannot_fit_have_a_finite_ctc_loss(tf):
+    assert 700 < tf.nn.ctc_loss([[1, 2, 2]], floats(3, 1, 5), [3], [3]).numpy()[0] < 720

@@ -157,7 +157,6 @@ Record(
         Sample(LABELS, floats(6, 2, 5), [3, 2], [6, 4]),
         Sample(LABELS, floats(2, 6, 5), [3, 0], [5, 6], False, blank_index=-1),
     ],
-    kinks=[Sample(LABELS, floats(3, 2, 5), [3, 2], [3, 3])],
     gradient_order=1,
     compiled=False,
     tolerance=20,

@@ -90,7 +90,7 @@ def _weights_of(ids: Any, weights: Any) -> Tensor | None:
     if type(weights) is not type(ids):
         raise TypeError(f"the weights must be a {type(ids).__name__}, as the ids are")
     ids.values.shape.assert_is_compatible_with(weights.values.shape)
-    return weights.values
+    return shaping.reshape(weights.values, [-1])
 
 
 def embedding_lookup_sparse(

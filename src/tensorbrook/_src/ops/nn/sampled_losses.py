@@ -82,7 +82,7 @@ def _sampled_logits(
     false = matmul.matmul(inputs, w, transpose_b=True) + b
     if remove_accidental_hits:
         hit = reductions.reduce_any(_matches(labels, sampled), 1)
-        false = selection.where(hit, float(max(_HIT_WEIGHT, float(inputs.dtype.min))), false)
+        false = selection.where(hit, max(float(_HIT_WEIGHT), float(inputs.dtype.min)), false)
     targets = [creation.ones_like(true) / num_true, creation.zeros_like(false)]
     return joining.concat(targets, 1), joining.concat([true, false], 1)
 
