@@ -66,3 +66,27 @@ def test_an_embedding_has_a_sparse_gradient(tf):
 
 def test_dense_labels_that_cannot_fit_have_a_finite_ctc_loss(tf):
     assert 700 < tf.nn.ctc_loss([[1, 2, 2]], floats(3, 1, 5), [3], [3]).numpy()[0] < 720
+
+
+def test_tracing_refuses_a_window_that_does_not_fit(tf):
+    pool = tf.function(lambda x: tf.nn.max_pool2d(x, 2, 2, "VALID"), autograph=False)
+    with pytest.raises(ValueError):
+        pool.get_concrete_function(tf.TensorSpec([None, 1, 1, 1]))
+
+
+def test_arrays_take_the_default_dtype_of_their_op(tf):
+    doubles = IMAGES.astype(np.float64)
+    results = (
+        tf.nn.max_pool(doubles, 2, 2, "SAME"),
+        tf.image.rgb_to_hsv(doubles),
+        tf.nn.lrn(doubles),
+    )
+    assert [each.dtype for each in results] == [tf.float32] * 3
+
+
+def test_average_pooling_wider_than_its_input_has_the_right_gradient():
+    x = tb.ones([1, 1, 5, 1])
+    with tb.GradientTape() as tape:
+        tape.watch(x)
+        first = tb.nn.avg_pool2d(x, [1, 7], 1, "SAME")[0, 0, 0]
+    assert_array_equal(tape.gradient(first, x).numpy().ravel(), [0.25, 0.25, 0.25, 0.25, 0])

@@ -57,7 +57,8 @@ def _decode_jpeg(
     try:
         return _decode(contents, **attrs)
     except ValueError:
-        if not try_recover_truncated:
+        recovers = try_recover_truncated and acceptable_fraction < 1
+        if not recovers or formats.format_of(contents.item()) != "JPEG":
             raise
     if acceptable_fraction > 0 and not contents.item().endswith(b"\xff\xd9"):
         raise errors.UnimplementedError.of("a truncated JPEG is read only at acceptable_fraction=0")

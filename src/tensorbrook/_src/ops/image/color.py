@@ -99,14 +99,14 @@ def _saturation(top: Tensor, spread: Tensor) -> Tensor:
 
 def rgb_to_hsv(images: Any, name: str | None = None) -> Tensor:
     """Hue, saturation and value, each in [0, 1] if the colours are."""
-    x = convert_to_tensor(images)
+    x = convert_to_tensor(images, dtype_hint=dtypes.float32)
     hue, top, spread = _hue_and_range(casts.widen(x))
     return casts.cast(joining.stack([hue, _saturation(top, spread), top], -1), x.dtype, name)
 
 
 def hsv_to_rgb(images: Any, name: str | None = None) -> Tensor:
     """The inverse of `rgb_to_hsv`."""
-    x = convert_to_tensor(images)
+    x = convert_to_tensor(images, dtype_hint=dtypes.float32)
     hue, saturation, value = _three_channels(casts.widen(x))
     return casts.cast(_from_hue_and_range(hue, value, saturation * value), x.dtype, name)
 

@@ -114,8 +114,8 @@ def ssim(
     return_index_map: bool = False,
 ) -> Tensor:
     """The structural similarity of each pair of images, or of each pair of windows."""
-    how = int(filter_size), filter_sigma, k1, k2
-    luminance, structure = _similarity_maps(*_comparable(img1, img2, max_val), *how)
+    a, b, peak = _comparable(img1, img2, max_val)
+    luminance, structure = _similarity_maps(a, b, peak, int(filter_size), filter_sigma, k1, k2)
     return reductions.reduce_mean(luminance * structure, -1 if return_index_map else _WHOLE_IMAGE)
 
 

@@ -250,10 +250,10 @@ def _channel_axis(rank: int, data_format: str) -> int:
 
 def _biased_dims(value: Tensor, bias: Tensor, data_format: str) -> Dims:
     (channels,) = shapes.with_rank(bias.dims, 1, "the bias")
-    dims = shapes.with_rank_at_least(value.dims, 1)
+    dims = shapes.with_rank_at_least(value.dims, 2)
     if dims is None:
         return None
-    axis = shapes.normalize_axis(_channel_axis(len(dims), data_format), len(dims))
+    axis = _channel_axis(len(dims), data_format)
     channels = shapes.merge_dim(dims[axis], channels, "the numbers of channels and of biases")
     return (*dims[:axis], channels, *dims[axis + 1 :])
 
@@ -263,7 +263,7 @@ def _bias_shape(rank: int, data_format: str) -> list[int]:
 
 
 def _bias_add_kernel(value: np.ndarray, bias: np.ndarray, data_format: str) -> np.ndarray:
-    if bias.shape != (value.shape[_channel_axis(value.ndim, data_format)],):
+    if value.ndim < 2 or bias.shape != (value.shape[_channel_axis(value.ndim, data_format)],):
         raise ValueError("there must be one bias for each channel")
     return value + (bias if data_format == "NHWC" else bias[(...,) + (None,) * (value.ndim - 2)])
 
@@ -273,10 +273,8 @@ def _other_axes(rank: int, data_format: str) -> tuple[int, ...]:
 
 
 def _bias_dims(g: Tensor, data_format: str) -> Dims:
-    dims = shapes.with_rank_at_least(g.dims, 1)
-    if dims is None:
-        return (None,)
-    return (dims[shapes.normalize_axis(_channel_axis(len(dims), data_format), len(dims))],)
+    dims = shapes.with_rank_at_least(g.dims, 2)
+    return (None if dims is None else dims[_channel_axis(len(dims), data_format)],)
 
 
 BIAS_ADD = Op(
@@ -290,7 +288,7 @@ BIAS_ADD = Op(
     types=dtypes.NUMBERS,
     self_checking=True,
 )
-BIAS_ADD_GRAD = Op(
+BIAS_ADD_GRAD: Op = Op(
     "BiasAddGrad(out_backprop: T, *, data_format: string = 'NHWC') -> output: T",
     kernel=in_float32(
         lambda g, data_format: np.add.reduce(g, _other_axes(g.ndim, data_format), g.dtype)

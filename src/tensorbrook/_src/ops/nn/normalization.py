@@ -112,7 +112,7 @@ def local_response_normalization(
     name: str | None = None,
 ) -> Tensor:
     """Divide by (bias + alpha * the sum of the squares of nearby channels) ** beta."""
-    x = convert_to_tensor(input)
+    x = convert_to_tensor(input, dtype_hint=dtypes.float32)
     depth, wide = sizes_of(x, 4)[-1], casts.widen(x)
     if depth_radius < 0:
         raise invalid(f"depth_radius must not be negative, but is {depth_radius}")

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from tensorbrook._src.core import dtypes
-from tensorbrook._src.core.conversion import convert_to_tensor
+from tensorbrook._src.core.conversion import convert_to_tensor, is_tensor
 from tensorbrook._src.core.op import Op
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops import shaping
+from tensorbrook._src.ops import casts, shaping
 from tensorbrook._src.ops.nn import blocks, pooling_ops as ops, windows
 
 _MAX = ops.MAX_POOL, ops.MAX_POOL_3D
@@ -46,6 +46,8 @@ def _pool(
         pooled = _pool(kind, 2, tall, ksize, strides, padding, data_format, None)
         return shaping.squeeze(pooled, height, name)
     op = kind[spatial_rank - 2]
+    if op is ops.MAX_POOL and not is_tensor(input):
+        x = casts.cast(x, dtypes.float32)  # As TensorFlow converts arrays for this op.
     if isinstance(padding, (list, tuple)) and op is not ops.MAX_POOL:
         raise ValueError("only max pooling in 1 or 2 dimensions takes explicit padding")
     return op(

@@ -8,7 +8,7 @@ import numpy as np
 
 from tensorbrook._src.core import dtypes, ir, shapes, static
 from tensorbrook._src.core.conversion import convert_to_indices, convert_to_tensor
-from tensorbrook._src.core.op import Call, Op
+from tensorbrook._src.core.op import Call, Op, Rule
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import (
@@ -24,7 +24,8 @@ from tensorbrook._src.ops import (
 from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops.elementwise import unbroadcast
 
-_largest, _total = np.maximum.reduce, np.add.reduce
+_largest: Rule = np.maximum.reduce
+_total: Rule = np.add.reduce
 
 
 def _exponentials(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tensorbrook._src.core import mode
 from tensorbrook._src.core.shapes import Dim
 
 Widths = tuple[tuple[int, int], ...]
@@ -36,14 +37,15 @@ class Axis(NamedTuple):
         return total // 2, total - total // 2
 
     @property
-    def count(self) -> Any:  # type: ignore[override]
+    def count(self) -> Any:
         """The number of windows."""
         if self.length is None or (self.size is None and self.padding != "SAME"):
             return None
         if self.padding == "SAME":
             return -(-self.length // self.stride)
         room = self.length + sum(self.padding) - self.extent + self.stride
-        if room <= -self.stride:
+        # TensorFlow lets a near miss give an empty result, but not while it traces.
+        if room <= -self.stride or (room < self.stride and not mode.executing_eagerly()):
             raise ValueError(f"a window of {self.extent} does not fit in a size of {self.length}")
         return max(room // self.stride, 0)
 
