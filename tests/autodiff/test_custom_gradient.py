@@ -103,6 +103,14 @@ def test_in_a_loop_and_a_branch(tf, gradient):
     assert_allclose(gradient(model, 2.0), [24])
 
 
+def test_a_sparse_gradient_reaches_the_rule_as_it_is(tf):
+    f = tf.custom_gradient(lambda x: (x * 1, lambda g: tf.IndexedSlices(g.values * 2, g.indices)))
+    table = tf.Variable([1.0, 2.0])
+    with tf.GradientTape() as tape:
+        row = tf.gather(f(table), [1])
+    assert_allclose(tape.gradient(row, table).values, [2])
+
+
 def test_faulty_rules(tf):
     w = tf.Variable(1.0)
     with tf.GradientTape() as tape:

@@ -39,6 +39,7 @@ CUSTOM_GRADIENT = Op(
     lower=_passed,
     contents=lambda *inputs, **attrs: [each.contents for each in _passed(*inputs, **attrs)],
     self_checking=True,
+    sparse_gradient=True,
 )
 
 
