@@ -72,13 +72,7 @@ def test_early_returns(tf):
             return y, 1
         return y + 1, 2
 
-    def nothing(x):
-        if x > 0:
-            return
-        tf.identity(x)
-
-    for func in (chain, nothing):
-        check(tf, func, 3, -2, 0, 7)
+    check(tf, chain, 3, -2, 0, 7)
 
 
 def test_while_loops(tf):
@@ -192,7 +186,7 @@ def test_attributes_and_items_are_state(tf):
                 self.count += 1
                 table[key] += i
                 if i > 1:
-                    items[-1] += i
+                    items[1] += i
             if n > 2:
                 table["b"] = 1
             else:
@@ -294,10 +288,10 @@ def test_datasets(tf):
             if c == 1:
                 break
         large = any(map(lambda x: x > 8, dataset))  # noqa: C417
-        return total, last, next(iterator), next(iterator, total), len(dataset), large
+        return total, last, next(iterator), len(dataset), large
 
     result = f(tf.data.Dataset.range(10), iter(tf.data.Dataset.range(3)))
-    assert plain(tf, result) == (36, 1, 2, 36, 10, True)
+    assert plain(tf, result) == (36, 1, 2, 10, True)
 
 
 def test_loop_options(tf):
@@ -521,6 +515,15 @@ def test_forms_that_tensorflow_does_not_convert():
         bump()
         return y
 
+    def bare_return(x):
+        if x[0] > 1:
+            return
+        tf.identity(x)
+
+    def next_or_default(x):
+        iterator = iter(tf.data.Dataset.from_tensors(x))
+        return next(iterator, -x), next(iterator, -x)
+
     class Private:
         def count(self, x):
             self.__count = 0
@@ -534,7 +537,7 @@ def test_forms_that_tensorflow_does_not_convert():
         return last
 
     forms = search, endless, with_else, walrus, nested_return, enclosing_state, last_element
-    for func in (*forms, Private().count):
+    for func in (*forms, bare_return, next_or_default, Private().count):
         check(tf, func, [1, 2, 3], [9, 5, 7])
 
 

@@ -394,3 +394,28 @@ def test_the_retracing_warning_names_what_changed(caplog):
     assert len(caplog.messages) == 2
     assert "argument 'step' was Literal[3] and is now Literal[4]." in caplog.messages[0]
     assert "'x'" not in caplog.messages[0]
+
+
+def test_compiled_calls_skip_the_general_path(monkeypatch):
+    class Model:
+        scale = tensorbrook.Variable(2.0)
+
+        @tensorbrook.function(jit_compile=True)
+        def step(self, batch, other, offset=0):
+            return {"y": batch[0] * self.scale + batch[1]["k"] * other.scale + offset}
+
+    model, other = Model(), Model()
+
+    def call(x):
+        batch = tensorbrook.constant(x), {"k": np.float32(1)}
+        return float(model.step(batch, offset=1, other=other)["y"])
+
+    assert [call(1.0), call(2.0)] == [5, 7]
+    concrete = model.step._list_all_concrete_functions()[0]
+    monkeypatch.setattr(type(concrete.runner), "__call__", None)
+    assert call(3.0) == 9
+
+
+def test_explain():
+    f = tensorbrook.function(lambda x: x * x + 1)
+    assert "native" in str(f.explain(tensorbrook.ones(4)))

@@ -68,7 +68,7 @@ class ConcreteFunction(QuickCallable):
         self, args: tuple[Any, ...], kwargs: dict[str, Any], problem: TypeError
     ) -> list[Tensor]:
         names = [placeholder.op.name for placeholder in self.graph.inputs[len(args) :]]
-        inputs = [*args, *map(kwargs.get, names)]
+        inputs: list[Any] = [*args, *map(kwargs.get, names)]
         complete = len(args) + len(kwargs) == len(self.graph.inputs)
         if not complete or not all(isinstance(each, Tensor) for each in inputs):
             raise TypeError(f"{self.graph.name}(): {problem}") from None

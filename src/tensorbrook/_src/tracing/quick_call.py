@@ -26,6 +26,7 @@ _MOST_SHORTCUTS = 256
 Packer = Callable[[Sequence[Any]], Any]
 
 _run_eagerly = False
+_kinds_by_identity: set[type] = set()
 
 
 def run_functions_eagerly(run_eagerly: bool) -> None:
@@ -49,7 +50,7 @@ def _summarize(values: Iterable[Any], key: list[Any], storages: list[Any]) -> bo
             storages.append(storage)
         elif kind in PLAIN_TYPES:
             key += (kind, value or repr(value))  # 0.0 and -0.0 are equal as keys.
-        elif kind is tuple or kind is list or (isinstance(value, tuple) and _is_nest(kind)):
+        elif kind is tuple or kind is list or (isinstance(value, tuple) and _is_ordinary(kind)):
             key += (kind, len(value))
             if not _summarize(value, key, storages):
                 return False
@@ -63,14 +64,26 @@ def _summarize(values: Iterable[Any], key: list[Any], storages: list[Any]) -> bo
                 return False
             key += (value.dtype, value.shape)
             storages.append(np.array(value, order="C"))
-        elif isinstance(described := type_of(value), Object) and type(described.key) is tuple:
-            key += described.key
+        elif kind in _kinds_by_identity or _goes_by_identity(value):
+            key += (Object, id(value))
         else:
             return False
     return True
 
 
-def _is_nest(kind: type) -> bool:
+def _goes_by_identity(value: Any) -> bool:
+    if isinstance(value, Tensor) or not _is_ordinary(type(value)):
+        return False
+    described = type_of(value)
+    if not (isinstance(described, Object) and described.by_identity):
+        return False
+    if len(_kinds_by_identity) >= _MOST_SHORTCUTS:
+        _kinds_by_identity.clear()
+    _kinds_by_identity.add(type(value))
+    return True
+
+
+def _is_ordinary(kind: type) -> bool:
     return not hasattr(kind, "__tf_tracing_type__") and not hasattr(kind, "_type_spec")
 
 

@@ -114,10 +114,10 @@ class Literal(ValueType):
 class Object(ValueType):
     """One object, or those equal to it. The trace does not keep it alive."""
 
-    __slots__ = ("reference",)
+    __slots__ = ("by_identity", "reference")
 
     def __init__(self, value: Any, by_identity: bool) -> None:
-        self.reference = self.weakly(value)
+        self.reference, self.by_identity = self.weakly(value), by_identity
         self.key = (Object, id(value)) if by_identity else self.reference
 
     @staticmethod

@@ -54,7 +54,7 @@ class _Branches:
                     f"{what} holds {leaf!r:.100}, which is not a tensor, so it cannot depend on "
                     f"one (at {errors.user_line()})"
                 )
-        check_alike(what, *staged, _PLACES)
+        check_alike(what, staged[0], staged[1], _PLACES)
         common = type_of_result(staged[0]).join(type_of_result(staged[1]))
         if common is None:
             raise TypeError(

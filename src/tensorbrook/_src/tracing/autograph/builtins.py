@@ -90,7 +90,7 @@ _overloads(float, is_staged)(functools.partial(_number, dtypes.float32))
 def _range(*bounds: Any) -> Any:
     start, limit, *step = convert_alike((0, *bounds) if len(bounds) == 1 else bounds)
     if step:
-        return creation.range_(start, limit, *step)
+        return creation.range_(start, limit, step[0])
     # Python gives an empty range where tf.range objects to the order of the bounds.
     return creation.range_(start, arithmetic.maximum(start, casts.cast(limit, start.dtype)))
 

@@ -126,7 +126,7 @@ def _compile(func: FunctionType) -> CodeType | None:
     free = rewriting.arguments(*original.co_freevars, rewriting.OPERATORS)
     tree = rewriting.definition("enclosing__", free, [tree])
     if class_name:
-        tree = ast.ClassDef(class_name, [], [], [tree], [])  # type: ignore[call-arg]
+        tree = ast.ClassDef(class_name, [], [], [tree], [])
     module = ast.fix_missing_locations(ast.Module([tree], []))
     flags = original.co_flags & __future__.annotations.compiler_flag
     code = compile(module, original.co_filename, "exec", flags, dont_inherit=True)

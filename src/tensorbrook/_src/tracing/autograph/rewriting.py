@@ -32,7 +32,7 @@ def arguments(*names: str) -> ast.arguments:
 
 
 def definition(name: str, parameters: ast.arguments, body: list[ast.stmt]) -> ast.FunctionDef:
-    return ast.FunctionDef(name, parameters, body, [], None)  # type: ignore[call-overload]
+    return ast.FunctionDef(name, parameters, body, [], None)
 
 
 def _operator(name: str, *args: ast.expr) -> ast.Call:
@@ -140,7 +140,7 @@ class _Rewriter(ast.NodeVisitor):
     def _keep(self, node: ast.AST) -> ast.AST:
         return node
 
-    visit_Name = visit_Constant = visit_Load = visit_Store = visit_arg = _keep  # type: ignore[assignment]
+    visit_Name = visit_Constant = visit_Load = visit_Store = visit_arg = _keep
     visit_ClassDef = visit_AsyncFunctionDef = _keep
 
     def _hoisted(self, node: ast.stmt) -> ast.stmt:
