@@ -45,7 +45,8 @@ class Axis(NamedTuple):
             return -(-self.length // self.stride)
         room = self.length + sum(self.padding) - self.extent + self.stride
         # TensorFlow lets a near miss give an empty result, but not while it traces.
-        if room <= -self.stride or (room < self.stride and not mode.executing_eagerly()):
+        misses = room < self.stride and self.extent > 1
+        if room <= -self.stride or (misses and not mode.executing_eagerly()):
             raise ValueError(f"a window of {self.extent} does not fit in a size of {self.length}")
         return max(room // self.stride, 0)
 
