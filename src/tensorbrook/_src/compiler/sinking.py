@@ -7,6 +7,7 @@ it runs at full speed, and leaves the loop only work that threads can share by r
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 
 from tensorbrook._src.compiler import rewriting
@@ -52,18 +53,61 @@ def _control(
     for slot, factors in sums.items():
         body.results[slot] = body.parameters[slot]
         for x in factors:
-            if x not in slots:
+            if x not in slots and _rows_read(x, body, starts) is None:
                 history = ir.uninitialized((trips, *x.shape), x.dtype)
                 slots[x] = carry(history, lambda rows, x=x: ir.scatter(rows, turn, x))  # type: ignore[misc]
     builder.region = outer
     finals = control_node(primitive, starts, regions)
     for slot, factors in sums.items():
-        *left, right = (ir.reshape(finals[slots[x]], (-1, x.shape[1])) for x in factors)
+        kept = [finals[slots[x]] if x in slots else _rows_read(x, body, starts) for x in factors]
+        *left, right = map(_stacked, kept, factors)
         total = (
             ir.dot(ir.transpose(left[0], (1, 0)), right) if left else ir.reduce("add", right, [0])
         )
         finals[slot] = starts[slot] + ir.reshape(total, starts[slot].shape)
     return finals[:count]
+
+
+def _rows_read(x: ir.Value, body: ir.Region, starts: Sequence[ir.Value]) -> Any:
+    """If `x` is a row of a table from outside, picked by a counter: those rows, turn after turn."""
+    row = x.args[0] if x.primitive == "reshape" else x
+    if row.primitive != "gather" or row.shape[:2] != (1, 1) or row.args[0].region is body:
+        return None
+    counter, sign, offset = _affine(row.args[1])
+    if counter not in body.parameters:
+        return None
+    slot, table = body.parameters.index(counter), row.args[0]
+    stepped, kept_sign, step = _affine(body.results[slot])
+    if stepped is not counter or kept_sign != 1 or not step or starts[slot].known is None:
+        return None
+    first, step = sign * starts[slot].known.item() + offset, sign * step
+    last = first + step * ((body.trips or 0) - 1)
+    if not 0 <= min(first, last) <= max(first, last) < table.shape[1]:
+        return None
+    return ir.slice_axis(table, 1, first, last + step if last + step >= 0 else None, step)
+
+
+def _affine(x: ir.Value) -> tuple[ir.Value, int, int]:
+    """(y, sign, offset), where the scalar `x` is sign * y + offset."""
+    sign, offset = 1, 0
+    while x.primitive in ("add", "subtract", "reshape"):
+        second = -1 if x.primitive == "subtract" else 1
+        if x.primitive == "reshape":
+            x = x.args[0]
+        elif x.args[1].known is not None:
+            x, offset = x.args[0], offset + sign * second * x.args[1].known.item()
+        elif x.args[0].known is not None:
+            x, sign, offset = x.args[1], sign * second, offset + sign * x.args[0].known.item()
+        else:
+            break
+    return x, sign, offset
+
+
+def _stacked(history: ir.Value, x: ir.Value) -> ir.Value:
+    """All turns' rows, grouped as threads share the loop's rows, so that each sums what it wrote."""
+    groups = math.gcd(x.shape[0], 4)
+    grouped = ir.reshape(history, (-1, groups, x.shape[0] // groups, x.shape[1]))
+    return ir.reshape(ir.transpose(grouped, (1, 0, 2, 3)), (-1, x.shape[1]))
 
 
 def _sums(body: ir.Region) -> dict[int, list[ir.Value]]:

@@ -58,14 +58,18 @@ def fuse(statements: Sequence[Statement]) -> list[list[Any]]:
         if _is_fusable(statement):
             for key in _streams(statement):
                 sharing[key].append(statement)  # type: ignore[arg-type]
-    groups, walk = [], Readiness(statements)
+    # Copies go first, so as not to hold up the updates that start from them. Most will vanish.
+    groups, walk = [], Readiness(sorted(statements, key=lambda each: each.source is None))
     for first in walk:
         group = [first]
         groups.append(group)
         candidates: set[Store] = set()
         while _is_fusable(first) and len(group) < _MOST_FUSED:
             for key in _streams(group[-1]):
-                candidates.update(sharing[key][: 4 * _MOST_FUSED])
+                for neighbour in sharing[key][: 4 * _MOST_FUSED]:
+                    candidates.add(neighbour)
+                    if group[-1] in neighbour.after:
+                        candidates.update(_elementwise_inputs(neighbour))
             ready = (each for each in candidates if walk.is_ready(each) and _may_join(each, group))
             chosen = min(ready, key=walk.rank.__getitem__, default=None)
             if chosen is None:
@@ -83,6 +87,16 @@ def _is_fusable(statement: Statement) -> bool:
 def _streams(store: Any) -> list[tuple[int, Access]]:
     return [
         (store.size, each) for each in store.reads + store.writes if each.buffer.size >= store.size
+    ]
+
+
+def _elementwise_inputs(store: Store) -> list[Any]:
+    """If these are all that `store` still waits for, the group can grow to take it in as well."""
+    return [
+        each
+        for each in store.after
+        if isinstance(each, Store) and _is_fusable(each) and each.size == store.size
+        and each.mode == "store" and each.writes[0] in store.reads
     ]
 
 

@@ -39,51 +39,13 @@ class _Writer:
         if step is None:
             self.cut = ""
         self.rows_at_once = step if step and self.cut == "rows" else self.tiling.rows
-        extents = [axis.extent for axis in kernel.depth_axes]
-        self.inner_depth = math.prod(extents[1:])
-        self.block = self._depth_block(extents[0])
-        # In a packed panel, the strides count rows.
-        in_panel = [
-            axis._replace(right=math.prod(extents[at + 1 :]))
-            for at, axis in enumerate(kernel.depth_axes)
-        ]
-        self.row_stride = kernel.depth_axes[-1].right
-        evenly = all(
-            a.right == b.right * self.row_stride for a, b in zip(kernel.depth_axes, in_panel)
-        )
-        self.panel_copy = None
-        if evenly and not self.tiling.packed and self._should_copy_panels():
-            size = self.block * self.inner_depth * self.tiling.panel
-            self.panel_copy = self.function.let(f"alloca {self.element}, i64 {size}, align 64")
-        self.packed = self.tiling.packed or self.panel_copy is not None
-        self.depth_axes = in_panel if self.packed else kernel.depth_axes
-
-    def _depth_block(self, extent: int) -> int:
-        """Of the outermost depth axis: as much as lets a panel stay in the first cache."""
-        _, _, depth, columns, panel, _ = self.tiling
-        blocks = math.ceil(depth * min(panel, columns) * self.dtype.size / (LEVEL_1_BYTES * 0.8))
-        block = math.ceil(extent / min(blocks, max(1, depth // 192)))
-        return min(extent, math.ceil(block / 4) * 4) if block > 8 else block
-
-    def _should_copy_panels(self) -> bool:
-        """Rows that lie far apart crowd each other out of the cache before the next tile comes."""
-        depth, size = self.block * self.inner_depth, self.dtype.size
-        lines = LEVEL_1_BYTES // max(math.gcd(self.row_stride * size, 4096), 128)
-        fits = depth * self.tiling.panel * size <= 4 * LEVEL_1_BYTES
-        return fits and self.rows_at_once >= 24 and depth > lines // 2
-
-    def copy_panel(self, right: str, width: int) -> str:
-        """Returns where the panel would start, if all of its depth were there."""
-        function = self.function
-        start, stop = (function.scale(each, self.inner_depth) for each in self.depth_span)
-        origin = self.moved(self.panel_copy or "", start, -width)
-        with function.loop(start, stop) as turn:
-            source = self.moved(right, turn.counter, self.row_stride)
-            vectors.store(
-                self.moved(origin, turn.counter, width),
-                vectors.load(function, source, self.dtype, width),
-            )
-        return origin
+        self.depth_axes = kernel.depth_axes
+        if self.tiling.packed:  # The right operand's strides then count rows of a panel.
+            extents = [axis.extent for axis in self.depth_axes]
+            self.depth_axes = [
+                axis._replace(right=math.prod(extents[at + 1 :]))
+                for at, axis in enumerate(self.depth_axes)
+            ]
 
     def span(self, name: str, extent: int) -> tuple[Any, Any]:
         return (self.operands.start, self.operands.stop) if name == self.cut else (0, extent)
@@ -108,8 +70,14 @@ class _Writer:
             self.depth_blocks(left, right, self.moved(product, turn.counter, rows * columns))
 
     def depth_blocks(self, left: str, right: str, product: str) -> None:
+        """A block of a panel stays in the first cache while every tile of rows meets it."""
         function, (_, _, depth, columns, panel, packed) = self.function, self.tiling
         extent = self.depth_axes[0].extent
+        blocks = math.ceil(depth * min(panel, columns) * self.dtype.size / (LEVEL_1_BYTES * 0.8))
+        blocks = min(blocks, max(1, depth // 192))
+        self.block = math.ceil(extent / blocks)
+        if self.block > 8:
+            self.block = min(extent, math.ceil(self.block / 4) * 4)
         whole, tail = divmod(columns, panel)
         with function.loop(0, extent, self.block) as block:
             self.depth_span = (
@@ -120,8 +88,6 @@ class _Writer:
 
             def one_panel(number: Any, width: int) -> None:
                 own = self.moved(right, number, depth * panel if packed else panel)
-                if self.panel_copy is not None:
-                    own = self.copy_panel(own, width)
                 self.tiles(left, own, self.moved(product, number, panel), width)
 
             if whole:
@@ -151,7 +117,6 @@ class _Writer:
                 rows = [rows[0], *(function.least(row, last) for row in rows[1:])]
                 lefts = [self.along(left, row, axes, "left") for row in rows]
             zero = Vector.literal(function, 0, self.dtype, self.lanes)
-            sums = self.depth_loops(0, lefts, 0, right, width, [zero] * (height * count))
             places = [
                 (
                     self.moved(self.moved(product, row, columns), column),
@@ -160,6 +125,7 @@ class _Writer:
                 for row in rows
                 for column in range(0, width, self.lanes)
             ]
+            sums = self.depth_loops(0, lefts, 0, right, width, [zero] * (height * count))
             sums = [total.shuffle(range(lanes)) for total, (_, lanes) in zip(sums, places)]
             self.write(sums, [pointer for pointer, _ in places])
 
@@ -204,13 +170,17 @@ class _Writer:
         length = math.gcd(self.block, axis.extent) if level == 0 else axis.extent
         innermost = level == len(self.depth_axes) - 1
         unrolled = 1 if not innermost else length if length <= 3 else 2 - length % 2
-        stride = axis.right * (width if self.packed else 1)
+        stride = axis.right * (width if self.tiling.packed else 1)
+
+        def step(counter: Any, sums: list[Vector]) -> list[Vector]:
+            inner = function.add(offset, function.scale(counter, axis.left))
+            return self.depth_loops(level + 1, lefts, inner, self.moved(right, counter, stride), width, sums)
+
+        if innermost and unrolled == 1 and length > 16 and start == 0:
+            start, unrolled, sums = 1, 2, step(0, sums)
         with function.loop(start, stop, unrolled, sums) as turn:
             for extra in range(unrolled):
-                counter = function.add(turn.counter, extra)
-                inner = function.add(offset, function.scale(counter, axis.left))
-                row = self.moved(right, counter, stride)
-                turn.carried = self.depth_loops(level + 1, lefts, inner, row, width, turn.carried)
+                turn.carried = step(function.add(turn.counter, extra), turn.carried)
         return turn.carried
 
     def multiply(

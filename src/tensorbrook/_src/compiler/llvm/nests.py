@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -43,14 +44,24 @@ def _width(nest: Nest) -> int:
     return min(registers * nest.lanes, nest.vector.extent)
 
 
+def _reduces_long_rows(nest: Nest) -> bool:
+    columns = nest.vector
+    if columns is None or columns in nest.reduced or columns.extent < 16 * nest.lanes:
+        return False
+    return math.prod(loop.extent for loop in nest.reduced) > 12
+
+
 class _Writer:
     def __init__(self, module: Module, nest: Nest, step: int | None) -> None:
         self.nest, self.step, self.width = nest, step, _width(nest)
         self.operands = Operands(module, nest.reads + nest.writes)
         self.function = self.operands.function
         self.reductions = [output for output in nest.outputs if output.mode == "reduce"]
+        self.streams = len(self.reductions) == len(nest.outputs) and _reduces_long_rows(nest)
 
     def kept(self, scope: Scope, loops: Sequence[Loop]) -> Totals:
+        if len(loops) == 1 and self.streams:
+            return self.stream(scope, loops[0])
         if loops:
             return self.run(scope, loops[0], [], lambda inner, _: self.kept(inner, loops[1:]))
         across = self.nest.vector in self.nest.reduced
@@ -61,6 +72,28 @@ class _Writer:
         for index, (output, total) in enumerate(zip(self.reductions, totals)):
             scope.store(output.access, self.across_lanes(index, total) if across else total)
         return []
+
+    def stream(self, scope: Scope, columns: Loop) -> Totals:
+        """Total the columns in memory, so that the rows are read as they lie."""
+
+        def clear(inner: Scope, _: Totals) -> Totals:
+            for index, output in enumerate(self.reductions):
+                inner.store(output.access, self.identity(index, inner.lanes))
+            return []
+
+        def add(inner: Scope, _: Totals) -> Totals:
+            totals = self.reduced(inner, [], [inner.load(each.access) for each in self.reductions])
+            for output, total in zip(self.reductions, totals):
+                inner.store(output.access, total)
+            return []
+
+        def rows(outer: Scope, loops: Sequence[Loop]) -> Totals:
+            if not loops:
+                return self.run(outer, columns, [], add)
+            return self.run(outer, loops[0], [], lambda inner, _: rows(inner, loops[1:]))
+
+        self.run(scope, columns, [], clear)
+        return rows(scope, self.nest.reduced)
 
     def reduced(self, scope: Scope, loops: Sequence[Loop], totals: Totals) -> Totals:
         if loops:

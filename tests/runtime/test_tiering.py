@@ -1,0 +1,131 @@
+"""When a function is compiled, how it is cut up, and what it does when something fails."""
+
+import numpy as np
+import pytest
+
+import tensorbrook as tf
+from tensorbrook._src.compiler.llvm import target
+from tensorbrook._src.runtime import eager_kernels, segment
+
+
+def jit(function, **options):
+    return tf.function(function, jit_compile=True, autograph=False, **options)
+
+
+def is_native(function, *tensors):
+    runner = function.get_concrete_function(*tensors).runner
+    return runner.specialized([each.storage for each in tensors]) is not None
+
+
+def calls_until_native(size):
+    function, x = tf.function(lambda x: tf.exp(x) * x + 1), tf.ones([size])
+    for count in range(1, 10_000):
+        function(x)
+        if is_native(function, x):
+            return count
+
+
+def test_promotion_follows_counted_work():
+    small, large = calls_until_native(4), calls_until_native(4_000_000)
+    assert large == 2
+    assert 100 < small == calls_until_native(4)
+
+
+def test_variants_are_capped_and_a_hot_shape_evicts_a_cold_one(monkeypatch):
+    monkeypatch.setattr(segment, "MOST_VARIANTS", 2)
+    function = jit(lambda x: x * 2, input_signature=[tf.TensorSpec([None])])
+    runner = function.get_concrete_function().runner
+    arrays = [np.ones(size, np.float32) for size in (1, 2, 4_000_000)]
+    for array in arrays:
+        runner([array])
+    assert [runner.specialized([each]) is not None for each in arrays] == [True, True, False]
+    for _ in range(20):
+        runner([arrays[2]])
+    assert [runner.specialized([each]) is not None for each in arrays] == [False, True, True]
+
+
+def test_ops_without_a_lowering_split_the_graph():
+    def function(x):
+        text = tf.strings.as_string(tf.cast(x * 10, tf.int32))
+        return tf.strings.to_number(text) + x, text
+
+    x = tf.constant([1.25, 2.5])
+    report = jit(function).explain(x)
+    assert [name for name, _ in report.interpreted] == ["AsString", "StringToNumber"]
+    assert [part.reason is None for part in report.parts] == [True, False, True]
+    assert __file__ in repr(report) and " us " in repr(report)
+    total, text = jit(function)(x)
+    assert total.numpy().tolist() == [13.25, 27.5] and text.numpy().tolist() == [b"12", b"25"]
+
+
+def test_data_dependent_shapes_start_a_new_segment():
+    function = jit(lambda x: tf.ones([tf.reduce_sum(tf.cast(x > 0, tf.int32))]) * 3)
+    for values, count in (([1.0, -1.0, 2.0], 2), ([1.0, 1.0, 2.0], 3), ([0.0, 0.0, 0.0], 0)):
+        assert function(tf.constant(values)).numpy().tolist() == [3] * count
+
+
+def test_code_is_specialized_to_a_shape_that_is_an_argument():
+    function, x = jit(tf.reshape), tf.range(6.0)
+    for shape in ([2, 3], [3, 2], [2, 3]):
+        assert function(x, tf.constant(shape)).shape == shape
+    assert function.explain(x, tf.constant([6, 1])).interpreted == []
+
+
+def test_values_that_are_not_numeric_pass_through():
+    function = jit(lambda text, x: (text, x + 1, tf.constant("fixed")))
+    results = function(tf.constant("given"), tf.constant(1))
+    assert [each.numpy() for each in results] == [b"given", 2, b"fixed"]
+
+
+@pytest.mark.parametrize("failing", [lambda x, i: tf.gather(x, i), lambda x, i: x // (i - 7)])
+def test_a_failed_check_raises_as_eager_does_with_earlier_effects_only(failing):
+    before, after = tf.Variable(0), tf.Variable(0)
+
+    def step(x, i):
+        before.assign_add(1)
+        after.assign_add(tf.reduce_sum(failing(x, i)) * 0 + 1)
+
+    function, x = jit(step), tf.range(3)
+    function(x, tf.constant(1))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="test_tiering.py"):
+        function(x, tf.constant(7))
+    function(x, tf.constant(2))
+    assert (before.numpy(), after.numpy()) == (3, 2)
+
+
+def test_shapes_that_do_not_fit_raise_and_leave_other_shapes_compiled():
+    spec = tf.TensorSpec([None])
+    function = jit(tf.add, input_signature=[spec, spec])
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"\[2\] and \[3\]"):
+        function(tf.ones(2), tf.ones(3))
+    assert function.explain(tf.ones(2), tf.ones(2)).interpreted == []
+
+
+def test_memory_that_cannot_be_had_is_resource_exhausted():
+    with pytest.raises(tf.errors.ResourceExhaustedError):
+        jit(lambda x: tf.broadcast_to(x, [2**24, 2**24]) + tf.range(2.0**24))(tf.constant(1.0))
+
+
+def test_everything_runs_without_llvmlite(monkeypatch):
+    monkeypatch.setattr(target, "obstacle", lambda: "llvmlite is not installed")
+    function = jit(lambda x: x + 1)
+    assert function(tf.constant(1)).numpy() == 2
+    assert function.explain(tf.constant(1)).interpreted == [("AddV2", "llvmlite is not installed")]
+
+
+def test_hot_eager_convolutions_use_generated_kernels():
+    eager_kernels._runners.clear()
+    image, filters = tf.ones([8, 64, 64, 16]), tf.ones([3, 3, 16, 16])
+    results = [tf.nn.conv2d(image, filters, 1, "SAME").numpy() for _ in range(3)]
+    [runner] = eager_kernels._runners.values()
+    assert runner.specialized([image.storage, filters.storage]) is not None
+    np.testing.assert_array_equal(results[0], results[2])
+
+
+def test_long_graphs_need_no_recursion():
+    def chain(x):
+        for _ in range(3000):
+            x = x + 1
+        return x
+
+    assert jit(chain)(tf.zeros([3])).numpy().tolist() == [3000] * 3
