@@ -28,7 +28,9 @@ def address(variable):
     [
         lambda v: v.assign_add(v * 0 + 1),
         lambda v: v.scatter_add(tf.IndexedSlices(tf.ones([4, 4]), tf.range(4))),
-        lambda v: tf.while_loop(lambda i: i < 2, lambda i: (v.assign_add(v * 0 + 0.5), [i + 1])[1], [0]),
+        lambda v: tf.while_loop(
+            lambda i: i < 2, lambda i: (v.assign_add(v * 0 + 0.5), [i + 1])[1], [0]
+        ),
     ],
 )
 def test_updates_are_in_place_but_never_change_what_was_read(update):
@@ -79,7 +81,9 @@ def test_weight_gradients_of_a_recurrence(batch):
     def gradients(xs, u, w, b):
         with tf.GradientTape() as tape:
             tape.watch([u, w, b])
-            state = tf.foldl(lambda h, x: tf.tanh(x @ u + h @ w + b), xs, tf.zeros([batch, 7], b.dtype))
+            state = tf.foldl(
+                lambda h, x: tf.tanh(x @ u + h @ w + b), xs, tf.zeros([batch, 7], b.dtype)
+            )
         return tape.gradient(state, [u, w, b])
 
     for native, eager in zip(jit(gradients)(*inputs), gradients(*inputs)):
@@ -110,7 +114,9 @@ def test_threads_may_call_one_function(monkeypatch):
     monkeypatch.setattr(settings, "intra_op_threads", 2)
     function = jit(lambda x: tf.reduce_sum(tf.transpose(x @ x) @ x))
     with ThreadPoolExecutor(4) as threads:
-        results = threads.map(lambda k: float(function(tf.fill([128, 128], k % 3 * 1.0))), range(60))
+        results = threads.map(
+            lambda k: float(function(tf.fill([128, 128], k % 3 * 1.0))), range(60)
+        )
     assert list(results) == [(k % 3) ** 3 * 128.0**4 for k in range(60)]
 
 
@@ -144,7 +150,9 @@ class TestCache:
     def folder(self, tmp_path, monkeypatch):
         monkeypatch.setenv("TENSORBROOK_CACHE_DIR", str(tmp_path / "cache"))
         self.compilations, assemble = [], linker.assemble
-        monkeypatch.setattr(linker, "assemble", lambda *a: self.compilations.append(a) or assemble(*a))
+        monkeypatch.setattr(
+            linker, "assemble", lambda *a: self.compilations.append(a) or assemble(*a)
+        )
         return tmp_path / "cache"
 
     def run(self, weights=(1.0, 2.0), scale=2.0):
@@ -155,7 +163,9 @@ class TestCache:
     def test_code_is_shared_by_programs_that_differ_only_in_their_arrays(self, folder):
         assert [self.run(), self.run(), self.run((5.0, 6.0)), self.run(scale=3.0)] == [1, 1, 1, 2]
 
-    @pytest.mark.parametrize("damage", [lambda b: b[:-9], lambda b: b"", lambda b: b[:-9] + b"x" * 9])
+    @pytest.mark.parametrize(
+        "damage", [lambda b: b[:-9], lambda b: b"", lambda b: b[:-9] + b"x" * 9]
+    )
     def test_a_damaged_entry_is_replaced(self, folder, damage):
         self.run()
         [entry] = folder.iterdir()

@@ -95,8 +95,11 @@ def _elementwise_inputs(store: Store) -> list[Any]:
     return [
         each
         for each in store.after
-        if isinstance(each, Store) and _is_fusable(each) and each.size == store.size
-        and each.mode == "store" and each.writes[0] in store.reads
+        if isinstance(each, Store)
+        and _is_fusable(each)
+        and each.size == store.size
+        and each.mode == "store"
+        and each.writes[0] in store.reads
     ]
 
 

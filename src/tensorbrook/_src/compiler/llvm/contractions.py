@@ -174,7 +174,9 @@ class _Writer:
 
         def step(counter: Any, sums: list[Vector]) -> list[Vector]:
             inner = function.add(offset, function.scale(counter, axis.left))
-            return self.depth_loops(level + 1, lefts, inner, self.moved(right, counter, stride), width, sums)
+            return self.depth_loops(
+                level + 1, lefts, inner, self.moved(right, counter, stride), width, sums
+            )
 
         if innermost and unrolled == 1 and length > 16 and start == 0:
             start, unrolled, sums = 1, 2, step(0, sums)
