@@ -106,6 +106,7 @@ from tensorbrook._src.ops.special import (
     bessel_i1e as bessel_i1e,
     erfcinv as erfcinv,
     erfinv as erfinv,
+    log_sigmoid as log_sigmoid,
     ndtri as ndtri,
     nextafter as nextafter,
     polyval as polyval,

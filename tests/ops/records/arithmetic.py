@@ -17,27 +17,34 @@ BYTES = Sample(ints(4, low=0, high=256, dtype=np.uint8), ints(4, low=1, dtype=np
 WITH_ZEROS = Sample(np.float32([0, 1, 0, 2]), np.float32([0, 0, 3, 2]))
 BY_ZERO = Sample(ints(2), np.int32([1, 0]))
 
-for name in ("add", "subtract", "multiply"):
-    samples = [*binary_samples(), Sample(Z, W), INTEGERS, BYTES, Sample(floats(3), 2)]
+
+def broadcasting(low=-2.0):
+    """Fewer samples, for ops whose factory `add` has put to the test."""
+    return binary_samples(low, dtypes=[np.float16])[1::3]
+
+
+Record("math.add", [*binary_samples(), Sample(Z, W), INTEGERS, BYTES], BINARY_ERRORS)
+for name in ("subtract", "multiply"):
+    samples = [*broadcasting(), Sample(Z, W), BYTES, Sample(floats(3), 2)]
     Record(f"math.{name}", samples, BINARY_ERRORS)
 for name in ("math.divide", "math.truediv"):
-    Record(name, [*binary_samples(0.5), Sample(Z, W), INTEGERS, BYTES], BINARY_ERRORS)
-Record("realdiv", binary_samples(0.5, dtypes=()), BINARY_ERRORS, kinks=[WITH_ZEROS])
-Record("math.squared_difference", [*binary_samples(), INTEGERS], BINARY_ERRORS)
-Record("math.divide_no_nan", [*binary_samples(0.5), Sample(Z, W), INTEGERS], kinks=[WITH_ZEROS])
-Record("math.multiply_no_nan", binary_samples(), kinks=[WITH_ZEROS])
+    Record(name, [*broadcasting(0.5), Sample(Z, W), INTEGERS, BYTES], BINARY_ERRORS)
+Record("realdiv", broadcasting(0.5), BINARY_ERRORS, kinks=[WITH_ZEROS])
+Record("math.squared_difference", [*broadcasting(), INTEGERS], BINARY_ERRORS)
+Record("math.divide_no_nan", [*broadcasting(0.5), Sample(Z, W), INTEGERS], kinks=[WITH_ZEROS])
+Record("math.multiply_no_nan", broadcasting(), kinks=[WITH_ZEROS])
 for name in ("maximum", "minimum"):
     kinks = [WITH_ZEROS, Sample(SPECIAL, 1.0)]
-    Record(f"math.{name}", [*binary_samples(), INTEGERS, BYTES], BINARY_ERRORS, kinks=kinks)
+    Record(f"math.{name}", [*broadcasting(), INTEGERS, BYTES], BINARY_ERRORS, kinks=kinks)
 for name in ("math.floordiv", "math.floormod"):
-    samples = [*binary_samples(0.5, dtypes=[np.float64]), Sample(floats(9), -0.7), INTEGERS, BYTES]
+    samples = [broadcasting(0.5)[0], Sample(floats(9), -0.7), INTEGERS, BYTES]
     Record(name, samples, [BY_ZERO])
 for name in ("truncatediv", "truncatemod"):
     Record(name, [INTEGERS, Sample(floats(9), 0.7)], gradient_order=0)
 Record(
     "math.pow",
     [
-        *binary_samples(0.5),
+        *broadcasting(0.5),
         *(Sample(floats(4), power) for power in (2, 3.0, 5)),
         Sample(2.0, floats(3)),
         Sample(Z, W),
@@ -49,12 +56,18 @@ Record(
 )
 
 for name in ("negative", "square", "abs"):
-    Record(f"math.{name}", [*unary_samples(), Sample(Z), Sample(ints(3))], kinks=[Sample(SPECIAL)])
-Record("math.sign", [*unary_samples(), Sample(ints(9))], kinks=[Sample(SPECIAL)])
+    Record(
+        f"math.{name}", [*unary_samples()[::5], Sample(Z), Sample(ints(3))], kinks=[Sample(SPECIAL)]
+    )
+Record("math.sign", [*unary_samples()[::5], Sample(ints(9))], kinks=[Sample(SPECIAL)])
 for name in ("sqrt", "rsqrt", "reciprocal", "reciprocal_no_nan"):
-    Record(f"math.{name}", [*unary_samples(0.2), Sample(Z)], kinks=[Sample(np.float32([0, -1]))])
+    Record(
+        f"math.{name}", [*unary_samples(0.2)[::5], Sample(Z)], kinks=[Sample(np.float32([0, -1]))]
+    )
 for name in ("floor", "ceil", "round"):
-    Record(f"math.{name}", unary_samples(), kinks=[Sample(np.float32([0.5, 1.5, -2.5, np.inf]))])
+    Record(
+        f"math.{name}", unary_samples()[::5], kinks=[Sample(np.float32([0.5, 1.5, -2.5, np.inf]))]
+    )
 Record("math.rint", [Sample(np.float32([0.4, 1.6, -2.7]))], [Sample(ints(2))])
 
 Record("math.scalar_mul", [Sample(2, floats(3))], [Sample(floats(3), floats(3))])

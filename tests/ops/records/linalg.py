@@ -53,9 +53,10 @@ Record(
     [
         Sample(X, floats(2, 3)),
         Sample(floats(3, 2), floats(2)),
-        Sample(X, floats(2, 4, 3), k=(-1, 2), align="RIGHT_RIGHT"),
     ],
     [Sample(X, floats(2, 4))],
+    # TensorFlow cannot trace a band with an unknown batch size.
+    kinks=[Sample(X, floats(2, 4, 3), k=(-1, 2), align="RIGHT_RIGHT")],
 )
 Record("linalg.tensor_diag", [VECTOR, NOT_SQUARE, Sample(ints(0))], [Sample(floats())])
 Record("linalg.tensor_diag_part", [Sample(floats(2, 3, 2, 3)), Sample(ints(2, 2))], [NOT_SQUARE])

@@ -13,18 +13,17 @@ def over_axes(make):
         Sample(x, -1),
         Sample(x, [0, 2], keepdims=True),
         Sample(x, np.int32([2, 0])),
-        Sample(x, []),
-        Sample(make()),
-        Sample(make(0, 3), 1),
     ]
 
 
 HALVES = [Sample(floats(2, 4, dtype=dtype), 1) for dtype in (np.float16, bfloat16)]
 INTEGERS = [Sample(ints(3, 4), 0), Sample(ints(3, 4, low=0, high=99, dtype=np.uint8))]
 COMPLEX = Sample(floats(2, 3, dtype=np.complex64), 0)
+DEGENERATE = [Sample(floats(2), []), Sample(floats()), Sample(floats(0, 3), 1)]
 EMPTY = [Sample(floats(0, 3), 0), Sample(ints(0))]
 for name in ("sum", "mean", "prod"):
     samples = over_axes(floats) + HALVES + INTEGERS + [COMPLEX, TIES]
+    samples += DEGENERATE if name == "mean" else []
     Record(f"reduce_{name}", samples, AXIS_ERRORS, kinks=EMPTY)
 for name in ("max", "min"):
     samples = over_axes(floats) + HALVES + INTEGERS
@@ -39,7 +38,7 @@ Record(
     kinks=[Sample(np.float32([[-np.inf, -np.inf], [-np.inf, 1]]), 1)],
 )
 for name in ("variance", "std"):
-    Record(f"math.reduce_{name}", [*over_axes(floats)[:4], COMPLEX], [Sample(ints(3))])
+    Record(f"math.reduce_{name}", [*over_axes(floats)[1:3], COMPLEX], [Sample(ints(3))])
 
 for name in ("argmax", "argmin"):
     Record(

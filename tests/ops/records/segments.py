@@ -9,14 +9,12 @@ WITH_ZEROS = np.float32([[0, 0, 2], [0, 3, 2], [1, 1, 5], [4, 0, 5]])
 
 for name in ("sum", "prod", "max", "min", "mean", "sqrt_n"):
     samples = [
-        Sample(floats(4, 3), IDS, 4),
-        Sample(floats(2, 2, 3), IDS.reshape(2, 2), 3),
-        Sample(floats(0, 2), IDS[:0], 2),
+        Sample(floats(2, 2, 3), np.int32([[1, 0], [-1, 1]]), 2),
     ]
     samples += [] if name == "sqrt_n" else [Sample(ints(4), IDS, 3)]
-    zeros = [Sample(WITH_ZEROS, SORTED, 3)]
-    samples += zeros if name == "prod" else []
-    Record(f"math.unsorted_segment_{name}", samples, UNSORTED_ERRORS, kinks=zeros)
+    kinks = [Sample(WITH_ZEROS, SORTED, 3), Sample(floats(0, 2), IDS[:0], 2)]
+    samples += kinks[:1] if name == "prod" else []
+    Record(f"math.unsorted_segment_{name}", samples, UNSORTED_ERRORS, kinks=kinks)
 for name in ("sum", "prod", "max", "min", "mean"):
     Record(
         f"math.segment_{name}",

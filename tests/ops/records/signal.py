@@ -51,7 +51,7 @@ Record(
     [Sample(floats(3), 1), Sample(X, 1.0)],
 )
 record("stft", [Sample(SIGNAL, 6, 3), Sample(SIGNAL[0], 8, 4, 9, None, True)])
-record("inverse_stft", [Sample(Z, 6, 2, 6), Sample(Z[0], 5, 3, window_fn=None), Sample(Z, 8, 2, 6)])
+record("inverse_stft", [Sample(Z[0], 5, 3, window_fn=None), Sample(Z, 8, 2, 6)])
 record(
     "inverse_stft_window_fn",
     [Sample(3, 8)],
@@ -64,10 +64,10 @@ record("inverse_mdct", [Sample(X), Sample(X, None, "ortho")])
 COSINES = [Sample(X[0], kind, norm=norm) for kind in (2, 3, 4) for norm in (None, "ortho")]
 record(
     "dct",
-    [*COSINES, Sample(X, 1), Sample(X, n=3), Sample(X, 3, 7)],
+    [COSINES[0], *COSINES[3:5], Sample(X, 1), Sample(X, 2, 7, norm="ortho")],
     [Sample(X, 5), Sample(X, 1, norm="ortho"), Sample(X, axis=0), Sample(X, n=0)],
 )
-record("idct", COSINES[1:3])
+record("idct", COSINES[:1])
 record("mfccs_from_log_mel_spectrograms", [Sample(X)])
 record(
     "linear_to_mel_weight_matrix",

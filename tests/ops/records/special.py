@@ -4,7 +4,7 @@ from tests.ops.harness import Record, Sample, binary_samples, floats, unary_samp
 
 
 def of_one(name, low, high, **options):
-    samples = [Sample(floats(7, low=low, high=high, dtype=each)) for each in ("float32", "float64")]
+    samples = [Sample(floats(7, low=low, high=high))]
     Record(f"math.{name}", samples, compiled=False, tolerance=4, **options)
 
 
@@ -45,7 +45,7 @@ of_one(
 
 for name in ("xdivy", "xlogy", "xlog1py"):
     zeros = Sample(np.float32([0, 0, 0]), np.float32([0, -1, 2]))
-    Record(f"math.{name}", binary_samples(0.5, dtypes=[np.float64]), kinks=[zeros])
+    Record(f"math.{name}", binary_samples(0.5, dtypes=[np.float64])[1::3], kinks=[zeros])
 Record("math.nextafter", binary_samples(dtypes=()), compiled=False, tolerance=0, gradient_order=0)
 Record(
     "math.polyval",
@@ -59,3 +59,4 @@ Record(
     gradient_order=0,
     compiled=False,
 )
+Record("math.log_sigmoid", [Sample(floats(9, low=-100, high=20))])

@@ -142,7 +142,7 @@ def _column_sums(rows: np.ndarray) -> np.ndarray:
     return np.add.reduce(np.concatenate([partial, rows[whole:]]), 0, rows.dtype)
 
 
-def _sum(x: np.ndarray, axes: Any, keepdims: bool) -> Any:
+def _sum(x: np.ndarray, axes: Any, keepdims: Any) -> Any:
     if x.size >= _FEWEST_STAGED and axes is not None:
         listed = sorted(shapes.normalize_axis(axis, x.ndim) for axis in np.ravel(axes))
         count = len(listed)
@@ -177,7 +177,7 @@ def _extreme(ufunc: np.ufunc) -> Rule:
     return kernel
 
 
-def _mean_kernel(x: np.ndarray, axes: Any, keepdims: bool) -> Any:
+def _mean_kernel(x: np.ndarray, axes: Any, keepdims: Any) -> Any:
     dtype = x.dtype
     if dtype.kind in "iu":
         total = np.add.reduce(x, axes, dtype.kind + "8", keepdims=keepdims)

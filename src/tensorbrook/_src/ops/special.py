@@ -22,8 +22,10 @@ from tensorbrook._src.ops import (
     shaping,
     transcendental,
 )
+from tensorbrook._src.ops.composites import elementwise_in
 from tensorbrook._src.ops.elementwise import Binary, Unary, binary, in_float32, unary
 from tensorbrook._src.ops.formulas import horner, in_float64, one_by_one, scipy_special
+from tensorbrook._src.ops.nn import activations
 
 
 def _vanishing(
@@ -81,6 +83,12 @@ _nextafter = binary(
 def nextafter(x1: Any, x2: Any, name: str | None = None) -> Tensor:
     """The next float after x1 in the direction of x2."""
     return _nextafter(x1, x2, name)
+
+
+@elementwise_in(1)
+def log_sigmoid(x: Any, name: str | None = None) -> Tensor:
+    """log(sigmoid(x)), accurate for very negative x."""
+    return arithmetic.negative(activations.softplus(arithmetic.negative(x)), name)
 
 
 def polyval(coeffs: Any, x: Any, name: str | None = None) -> Tensor:
