@@ -88,3 +88,12 @@ def test_tiny_work_stays_on_the_callers_thread():
     tune = tf.data.AUTOTUNE
     for _ in Dataset.range(9).map(lambda n: tf.random.uniform([2]), tune).batch(2).prefetch(tune):
         assert not data_threads()
+
+
+def test_heavy_map_is_right_on_several_threads():
+    def heavy(n):
+        return tf.reduce_max(tf.cumsum(tf.fill([300_000], n) + tf.range(300_000, dtype=tf.int64) % 2))
+
+    iterator = iter(Dataset.range(60).map(heavy, 3))
+    assert next(iterator) == 150_000 and data_threads()
+    assert list(iterator) == [150_000 + 300_000 * n for n in range(1, 60)]

@@ -49,7 +49,7 @@ def test_vocabulary_table_hashes_unknown_keys(tf):
     bucket = int(tf.strings.to_hash_bucket_fast("z", 5))
     assert listed(table.lookup(tf.constant(["b", "z"]))) == [1, 2 + bucket]
     assert table.size() == 7
-    numbers = tf.lookup.StaticVocabularyTable(initializer(tf, np.int64([7, 9])), 5)
+    numbers = tf.lookup.StaticVocabularyTable(initializer(tf, [2**40, 9]), 5)
     bucket = int(tf.strings.to_hash_bucket_fast("8", 5))
     assert listed(numbers.lookup(tf.constant([9, 8], tf.int64))) == [1, 2 + bucket]
 

@@ -129,7 +129,7 @@ RowRecord(
     [
         Sample(CODES, "UTF-8"),
         Sample(CODES[0], "UTF-16-BE", "ignore"),
-        Sample(CODES[None], "UTF-32-BE"),
+        Sample(CODES[1], "UTF-32-BE"),
     ],
     [Sample(CODES, "UTF-8", "strict"), Sample(CODES, "latin1"), Sample(ints(), "UTF-8")],
 )

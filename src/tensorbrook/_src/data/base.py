@@ -29,7 +29,6 @@ class DatasetV2(CompositeTensor, Trackable):
     __module__ = "tensorflow.python.data.ops.dataset_ops"
 
     _variant_tensor: Tensor
-    _structure: Structure
     _options: Options | None = None
     _kind = "VariantDataset"
 
@@ -58,6 +57,10 @@ class DatasetV2(CompositeTensor, Trackable):
     def _then(self, plan: type[Plan], *inputs: Any, **attrs: Any) -> Self:
         """This dataset through a stage that keeps the spec."""
         return self._make(plan, self.element_spec, [self], *inputs, **attrs)
+
+    @functools.cached_property
+    def _structure(self) -> Structure:
+        return Structure(self.element_spec)
 
     @property
     def element_spec(self) -> Any:

@@ -15,7 +15,7 @@ from tensorbrook._src.data.plans.streams import Element, checked
 
 
 def _single_element(plan: Plan, **attrs: Any) -> Element:
-    found = list(map(checked, itertools.islice(plan.elements(), 2)))
+    found = list(map(checked, itertools.islice(plan.start(), 2)))
     if len(found) != 1:
         raise ValueError(f"the dataset {'has more than one element' if found else 'is empty'}")
     return found[0]
@@ -23,7 +23,7 @@ def _single_element(plan: Plan, **attrs: Any) -> Element:
 
 def _reduce(plan: Plan, *rest: Any, f: Graph, Tstate: list[Any], **attrs: Any) -> Element:
     state, call = rest[: len(Tstate)], ElementFunction(f, rest[len(Tstate) :]).call
-    for item in plan.elements():
+    for item in plan.start():
         state = checked(call(state + checked(item)))
     return state
 

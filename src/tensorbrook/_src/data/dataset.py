@@ -49,7 +49,10 @@ class Dataset(DatasetV2):
     """A sequence of elements, each a nest of tensors, that is computed as it is read."""
 
     def __init__(self, variant_tensor: Tensor) -> None:
-        raise TypeError("a Dataset is made by its static methods, such as from_tensor_slices")
+        """For a subclass, which defines `element_spec`."""
+        if type(self) is Dataset:
+            raise TypeError("a Dataset is made by its static methods, such as from_tensor_slices")
+        self._variant_tensor = variant_tensor
 
     @property
     def _type_spec(self) -> DatasetSpec:
@@ -60,7 +63,7 @@ class Dataset(DatasetV2):
         """One element."""
         element = structure.normalize(tensors)
         spec = structure.spec_of(element)
-        return Dataset._make(sources.Tensors, spec, (), *Structure(spec).to_tensors(element))
+        return Dataset._make(sources.Tensor, spec, (), *Structure(spec).to_tensors(element))
 
     @staticmethod
     def from_tensor_slices(tensors: Any, name: str | None = None) -> Dataset:
@@ -72,7 +75,7 @@ class Dataset(DatasetV2):
         if not whole.flat_specs:
             raise ValueError("from_tensor_slices needs at least one tensor")
         spec = structure.unbatched(whole.spec)
-        return Dataset._make(sources.Slices, spec, (), *whole.to_tensors(columns))
+        return Dataset._make(sources.TensorSlice, spec, (), *whole.to_tensors(columns))
 
     @staticmethod
     def from_generator(
@@ -87,7 +90,7 @@ class Dataset(DatasetV2):
         if not callable(generator):
             raise TypeError(f"generator must be callable, not {generator!r:.80}")
         spec = generators.declared_spec(output_types, output_shapes, output_signature)
-        make_stream = generators.stream_maker(generator, spec, casts=output_signature is None)
+        make_stream = generators.stream_maker(generator, spec)
         inputs = [] if args is None else [convert_to_tensor(each) for each in args]
         return Dataset._make(sources.Generated, spec, (), *inputs, make_stream=make_stream)
 
@@ -258,7 +261,7 @@ class Dataset(DatasetV2):
     def flat_map(self, map_func: Func, name: str | None = None) -> Dataset:
         """The elements of the datasets that `map_func` returns, one dataset after another."""
         function = Traced(map_func, self.element_spec)
-        return self._make(combining.Flatten, _inner_spec(function), [self._map(function)])
+        return self._make(combining.FlatMap, _inner_spec(function), [self._map(function)])
 
     def interleave(
         self,
@@ -274,8 +277,8 @@ class Dataset(DatasetV2):
         spec, datasets = _inner_spec(function), self._map(function, num_parallel_calls)
         width = AUTOTUNE if cycle_length is None else cycle_length
         lengths = int64(width, 1 if block_length is None else block_length)
-        parallel = num_parallel_calls is not None
-        return self._make(combining.Cycle, spec, [datasets], *lengths, parallel=parallel)
+        calls = int64(0 if num_parallel_calls is None else num_parallel_calls)
+        return self._make(combining.Interleave, spec, [datasets], *lengths, *calls)
 
     def batch(
         self,

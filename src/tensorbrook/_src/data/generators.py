@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from tensorbrook._src.core import dtypes, errors, mode, nest, shapes
-from tensorbrook._src.core.conversion import convert_to_tensor, to_array
+from tensorbrook._src.core.conversion import to_array
 from tensorbrook._src.core.specs import TensorSpec, TypeSpec
-from tensorbrook._src.core.tensor import Tensor, wrap
+from tensorbrook._src.core.tensor import wrap
 from tensorbrook._src.data import structure
 from tensorbrook._src.data.plans.streams import Element, Failure, Stream, invalid
 from tensorbrook._src.data.structure import NoneTensorSpec, Structure
@@ -41,30 +41,26 @@ def declared_spec(output_types: Any, output_shapes: Any, output_signature: Any) 
     return nest.pack_sequence_as(types, list(map(TensorSpec, dims, flat)))
 
 
-def _storage(spec: Any, value: Any, casts: bool) -> Any:
+def _storage(spec: Any, value: Any) -> Any:
     if not isinstance(spec, TensorSpec):
         if not spec.is_compatible_with(value):
             raise TypeError(f"{value!r:.200} does not fit {spec}")
         return Structure(spec).to_tensors(value)[0].storage
-    if casts and spec.dtype is not dtypes.string:
-        array = np.array(value, spec.dtype.numpy)
-    elif isinstance(value, (Tensor, list, tuple)):
-        array = convert_to_tensor(value, spec.dtype).on_host()  # type: ignore[attr-defined]
-    else:
-        array = to_array(value, spec.dtype)
+    is_text = spec.dtype is dtypes.string
+    array = to_array(value, spec.dtype) if is_text else np.array(value, spec.dtype.numpy, order="C")
     if not shapes.compatible(array.shape, spec.shape.as_dims()):
         raise TypeError(f"shape {array.shape} does not fit {spec.shape}")
     return array
 
 
-def stream_maker(generator: Callable[..., Any], spec: Any, casts: bool) -> Callable[..., Stream]:
+def stream_maker(generator: Callable[..., Any], spec: Any) -> Callable[..., Stream]:
     """A function from the storages of `args` to a new stream of what `generator` yields."""
     leaves = nest.flatten(spec)
 
     def element_of(value: Any) -> Element | Failure:
         try:
             pairs = zip(leaves, structure.leaves_up_to(spec, value))
-            return tuple([_storage(s, x, casts) for s, x in pairs if type(s) is not NoneTensorSpec])
+            return tuple([_storage(s, x) for s, x in pairs if type(s) is not NoneTensorSpec])
         except (TypeError, ValueError, OverflowError, errors.OpError) as error:
             return invalid(f"the generator yielded something that is not {spec}: {error}")
 

@@ -18,6 +18,8 @@ from tensorbrook._src.data.optional import Maybe, Optional
 from tensorbrook._src.data.plans.plan import ELEMENT_ATTRS, Plan
 from tensorbrook._src.data.plans.streams import Element, Failure, Stream
 from tensorbrook._src.data.structure import Structure
+from tensorbrook._src.ops.sparse import arrays
+from tensorbrook._src.ops.sparse.tensor import SparseTensor
 from tensorbrook._src.state.trackable import Trackable
 from tensorbrook._src.tracing.control_flow import branches, loops
 
@@ -34,7 +36,7 @@ class Cursor(Resource):
         self._lock = threading.RLock()
 
     def start(self, plan: Plan) -> None:
-        self._stream = plan.elements()
+        self._stream = plan.start()
 
     def advance(self) -> Any:
         """The next element, or None at the end."""
@@ -185,6 +187,8 @@ class IteratorSpec(TypeSpec):
 
 
 def _as_numpy(leaf: Any) -> Any:
+    if isinstance(leaf, SparseTensor):
+        leaf = arrays.to_dense(leaf, validate_indices=False)
     if not isinstance(leaf, Tensor):
         return leaf.numpy() if hasattr(leaf, "numpy") else leaf
     array: np.ndarray = leaf.storage.view()

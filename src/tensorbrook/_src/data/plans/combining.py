@@ -112,20 +112,28 @@ def flattened(datasets: Stream) -> Stream:
 
 
 @dataset_op("FlattenDataset")
-class Flatten(Stage):
+class FlatMap(Stage):
     def run(self, datasets: Stream) -> Stream:
         return flattened(datasets)
 
 
-@dataset_op("CycleDataset", "cycle_length: int64, block_length: int64", "parallel: bool")
-class Cycle(Stage):
-    """Takes `block_length` elements in turn from `cycle_length` of the datasets that it reads."""
+def _default_cycle_length(calls: int) -> int:
+    cpus = settings.usable_cpus()
+    return max(1, 2 * cpus // 3) if calls == AUTOTUNE else min(calls or cpus, cpus)
 
-    def __init__(self, source: Plan, cycle_length: Any, block_length: Any, parallel: bool) -> None:
+
+@dataset_op("CycleDataset", "cycle_length: int64, block_length: int64, num_parallel_calls: int64")
+class Interleave(Stage):
+    """Takes `block_length` elements in turn from `cycle_length` of the datasets that it reads.
+
+    With a `num_parallel_calls` other than 0, each slow one among them is read by a thread.
+    """
+
+    def __init__(self, source: Plan, cycle_length: Any, block_length: Any, calls: Any) -> None:
         super().__init__(source)
         width = scalar(cycle_length, "cycle_length", 1, unless=AUTOTUNE)
-        self._width = settings.usable_cpus() if width == AUTOTUNE else width
-        self._turn, self._parallel = scalar(block_length, "block_length", 1), parallel
+        self._width = _default_cycle_length(calls.item()) if width == AUTOTUNE else width
+        self._turn, self._parallel = scalar(block_length, "block_length", 1), bool(calls)
 
     def _open(self, item: Any) -> Stream:
         if type(item) is Failure:

@@ -28,6 +28,7 @@ from tensorbrook._src.tracing.call import runner_of
 
 # Ops that may wait for something, so that a thread pays however small their tensors are.
 _BLOCKING = {"EagerPyFunc", "PyFunc", "PyFuncStateless", "PyGeneratorDataset", "ReadFile"}
+_COSTLESS = {"Const", "Identity", "ReadVariableOp"}
 _GUESSED_SIZE = 128
 _NUMBERS_IN_A_BLOCK, _FEWEST_ROWS = 1 << 17, 8
 
@@ -50,7 +51,6 @@ class Program:
     def __init__(self, graph: Graph) -> None:
         self.graph, self.runner = graph, runner_of(graph)
         self.takes_arrays = all(each.dtype.kind != "opaque" for each in graph.inputs)
-        self.has_fixed_shapes = all(shapes.is_known(each.dims) for each in graph.inputs)
 
     @staticmethod
     def of(graph: Graph) -> Program:
@@ -59,16 +59,26 @@ class Program:
         return vars(graph)["program"]
 
     @functools.cached_property
+    def _all_operations(self) -> list[Operation]:
+        """With those of the graphs that it calls."""
+        operations = self.graph.live_operations()
+        for operation in operations:  # The list grows as it is read.
+            for value in operation.attrs.values() if operation.has_bodies else ():
+                for body in value if isinstance(value, list) else [value]:
+                    operations += body.live_operations() if isinstance(body, Graph) else []
+        return operations
+
+    @functools.cached_property
     def work(self) -> float:
-        total = 0.0
-        for operation in self.graph.live_operations():
-            if operation.type in _BLOCKING:
-                return math.inf
-            if operation.type not in ("Const", "Identity"):
-                total += sum(_guessed_count(x.dims) for x in operation.outputs if x.dtype.size)
-            bodies = [each for each in operation.attrs.values() if isinstance(each, Graph)]
-            total += sum(Program.of(body).work for body in bodies)
-        return total
+        if any(each.type in _BLOCKING for each in self._all_operations):
+            return math.inf
+        computing = [each for each in self._all_operations if each.type not in _COSTLESS]
+        return sum(_guessed_count(x.dims) for op in computing for x in op.outputs if x.dtype.size)
+
+    def rewind(self) -> None:
+        for operation in self._all_operations:
+            if (stream := operation.attrs.get("stream")) is not None:
+                stream.rewind()
 
     @functools.cached_property
     def block_rows(self) -> int:
@@ -103,13 +113,13 @@ class ElementFunction:
 
     def __init__(self, graph: Graph, captured: Sequence[Any]) -> None:
         self.program, self._captured = Program.of(graph), list(captured)
-        # The compiled code, and the shapes that it is for if they can vary.
+        # The compiled code, and the shapes that it is for. A spec may be wrong about them.
         self._native: tuple[Any, Any] = None, None
 
     def call(self, element: Element) -> Any:
         try:
             native, sizes = self._native
-            if native is not None and (sizes is None or sizes == [x.shape for x in element]):
+            if native is not None and sizes == [x.shape for x in element]:
                 return native(*element)
             return self._call_runner(element)
         except errors.OutOfRangeError as error:  # It must not pass for the end of the data.
@@ -121,8 +131,7 @@ class ElementFunction:
         program, arguments = self.program, [*element, *self._captured]
         result = tuple(program.runner(arguments))
         if program.takes_arrays:
-            sizes = None if program.has_fixed_shapes else [x.shape for x in element]
-            self._native = program.runner.specialized(arguments), sizes
+            self._native = program.runner.specialized(arguments), [x.shape for x in element]
         return result
 
     def with_results(self, blocks: Stream) -> Stream:

@@ -50,14 +50,12 @@ class Window(Stage):
 
 
 class _Grouping(Stage):
-    """Its functions' captures come one function after another, with the key function's first."""
+    """Its functions' captures come one function after another."""
 
     def __init__(self, source: Plan, *captured: Any, **graphs: Graph) -> None:
         super().__init__(source)
-        self.key_of, *self.functions = bind_all(list(graphs.values()), captured)
-
-    def work(self) -> float:
-        return self.source.work() + sum(each.work() for each in (self.key_of, *self.functions))
+        self.functions = bind_all(list(graphs.values()), captured)
+        self.calls = dict(zip(graphs, [each.call for each in self.functions]))
 
     def add(self, groups: dict[int, Any], key: Element, element: Element) -> Any:
         """Put an element into its group, and return what that lets out, if anything."""
@@ -70,7 +68,7 @@ class _Grouping(Stage):
         groups: dict[int, Any] = {}
         for item in stream:
             try:
-                key = checked(self.key_of.call(checked(item)))
+                key = checked(self.calls["key_func"](checked(item)))
                 result = self.add(groups, key, item)
             except Exception as error:
                 result = Failure(error)
@@ -89,7 +87,7 @@ class GroupByWindow(_Grouping):
     def add(self, groups: dict[int, Any], key: Element, element: Element) -> Any:
         number = key[0].item()
         if number not in groups:
-            size = checked(self.functions[1].call(key))[0].item()
+            size = checked(self.calls["window_size_func"](key))[0].item()
             if size <= 0:
                 return invalid(f"the window size must be positive, but is {size} for key {number}")
             groups[number] = key, [], size
@@ -98,7 +96,7 @@ class GroupByWindow(_Grouping):
         return self.finish(*groups.pop(number)[:2]) if len(group) == size else None
 
     def finish(self, key: Element, group: Any) -> Any:
-        return self.functions[0].call((*key, Stored(group, self.source.types, self.source.dims)))
+        return self.calls["reduce_func"]((*key, Stored(group, self.source.types, self.source.dims)))
 
     def run(self, stream: Stream) -> Stream:
         return flattened(super().run(stream))
@@ -112,8 +110,8 @@ class GroupByWindow(_Grouping):
 class GroupByReducer(_Grouping):
     def add(self, groups: dict[int, Any], key: Element, element: Element) -> Any:
         number = key[0].item()
-        state = groups[number][1] if number in groups else checked(self.functions[0].call(key))
-        groups[number] = key, checked(self.functions[1].call(state + element))
+        state = groups[number][1] if number in groups else checked(self.calls["init_func"](key))
+        groups[number] = key, checked(self.calls["reduce_func"](state + element))
 
     def finish(self, key: Element, group: Any) -> Any:
-        return self.functions[2].call(group)
+        return self.calls["finalize_func"](group)

@@ -18,9 +18,7 @@ class _Calling(Stage):
     def __init__(self, source: Plan, *captured: Any, f: Graph) -> None:
         super().__init__(source)
         self.function = ElementFunction(f, captured)
-
-    def work(self) -> float:
-        return self.source.work() + self.function.work()
+        self.functions = [self.function]
 
     def suits_blocks(self) -> bool:
         return self.function.program.on_blocks is not None

@@ -32,6 +32,7 @@ class Plan(Variant):
     run: Callable[..., Stream]
     run_blocks: Any = None
     inputs: Sequence[Plan] = ()
+    functions: Sequence[Any] = ()  # The ElementFunctions that it calls.
     types: Sequence[DType]
     dims: Sequence[Dims]
 
@@ -58,12 +59,22 @@ class Plan(Variant):
             return exploded(self.blocks())
         return self.run(*[each.elements() for each in self.inputs])
 
+    def start(self) -> Stream:
+        """The elements for a new iterator, in which seeded random ops begin again."""
+        pending = [self]
+        while pending:
+            plan = pending.pop()
+            pending += plan.inputs
+            for function in plan.functions:
+                function.program.rewind()
+        return self.elements()
+
     def cardinality(self) -> int:
         return UNKNOWN_CARDINALITY
 
     def work(self) -> float:
         """About how many numbers are computed for an element; infinite if that may block."""
-        return sum(each.work() for each in self.inputs)
+        return sum(each.work() for each in (*self.inputs, *self.functions))
 
 
 class Stage(Plan):

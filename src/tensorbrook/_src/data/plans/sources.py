@@ -39,7 +39,7 @@ class Stored(Plan):
 
 
 @dataset_op("TensorDataset", "components: *Toutput_types")
-class Tensors(Stored):
+class Tensor(Stored):
     def __init__(self, *components: Any) -> None:
         super().__init__([components])
 
@@ -52,7 +52,7 @@ class List(Stored):
 
 
 @dataset_op("TensorSliceDataset", "components: *Toutput_types")
-class Slices(Plan):
+class TensorSlice(Plan):
     def __init__(self, *columns: Any) -> None:
         self._columns, self._count = columns, row_count(columns)
 

@@ -158,7 +158,8 @@ UNICODE_ENCODE = Op(
     types={"Tsplits": dtypes.INDICES},
 )
 UNICODE_TRANSCODE = each_string(
-    f"UnicodeTranscode(input: string, *, output_encoding: string, {_INPUT_ATTRS}) -> output: string",
+    f"UnicodeTranscode(input: string, *, output_encoding: string, {_INPUT_ATTRS})"
+    " -> output: string",
     _transcoder,
 )
 
