@@ -69,9 +69,9 @@ PIPELINES = {
         lambda x, y: [x * y, {"n": 1}]
     ),
     "map of a namedtuple": lambda tf, D: D.from_tensors(Point(1, 2)).map(lambda p: p.x + p.y),
-    "seeded map": lambda tf, D: D.range(3)
-    .map(lambda n: tf.random.uniform([2], 0, 99, tf.int32))
-    .repeat(2),
+    "seeded map": lambda tf, D: (
+        D.range(3).map(lambda n: tf.random.uniform([2], 0, 99, tf.int32)).repeat(2)
+    ),
     "generator that casts": lambda tf, D: D.from_generator(
         generated(1.5, tf.constant(2.0), True), output_signature=tf.TensorSpec((), tf.int32)
     ),

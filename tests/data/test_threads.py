@@ -92,7 +92,7 @@ def test_tiny_work_stays_on_the_callers_thread():
 
 def test_heavy_map_is_right_on_several_threads():
     def heavy(n):
-        return tf.reduce_max(tf.cumsum(tf.fill([300_000], n) + tf.range(300_000, dtype=tf.int64) % 2))
+        return tf.reduce_max(tf.cumsum(n + tf.range(300_000, dtype=tf.int64) % 2))
 
     iterator = iter(Dataset.range(60).map(heavy, 3))
     assert next(iterator) == 150_000 and data_threads()

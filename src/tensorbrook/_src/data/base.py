@@ -88,7 +88,7 @@ class DatasetV2(CompositeTensor, Trackable):
     def __len__(self) -> int:
         if not mode.executing_eagerly():
             raise TypeError("while a function is traced, use cardinality() in place of len()")
-        if (count := int(self.cardinality())) < 0:
+        if (count := int(self.cardinality().numpy())) < 0:
             kind = "infinite" if count == INFINITE_CARDINALITY else "unknown"
             raise TypeError(f"the dataset's length is {kind}")
         return count

@@ -221,11 +221,11 @@ class Dataset(DatasetV2):
         return self._then(selecting.Unique)
 
     def _map(self, function: Traced, calls: Any = None, deterministic: Any = None) -> Dataset:
-        inputs = function.spec, [self], *function.captured
+        inputs: Any = function.spec, [self], *function.captured
         if calls is None:
             return self._make(mapping.Map, *inputs, f=function.graph)
         order = "default" if deterministic is None else str(bool(deterministic)).lower()
-        attrs = {"f": function.graph, "deterministic": order}
+        attrs: Any = {"f": function.graph, "deterministic": order}
         return self._make(mapping.ParallelMap, *inputs, *int64(calls), **attrs)
 
     def map(

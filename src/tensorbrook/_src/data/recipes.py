@@ -28,7 +28,8 @@ _PRIOR_COUNT = 10
 
 def endless_range(start: Any, step: Any) -> list[Tensor]:
     start, step = (casts.cast(convert_to_tensor(each), dtypes.int64) for each in (start, step))
-    return [start, selection.where(step > 0, *int64(dtypes.int64.max, dtypes.int64.min)), step]
+    largest, smallest = int64(dtypes.int64.max, dtypes.int64.min)
+    return [start, selection.where(step > 0, largest, smallest), step]
 
 
 def only_size(sizes: Tensor) -> int | None:

@@ -102,7 +102,8 @@ def _padded_shape(rows: Sequence[np.ndarray], wanted: list[int]) -> list[int]:
 def _padded(rows: Sequence[np.ndarray], wanted: np.ndarray, padding: np.ndarray) -> np.ndarray:
     batch = np.full([len(rows), *_padded_shape(rows, wanted.tolist())], padding)
     for index, row in enumerate(rows):
-        batch[(index, *map(slice, row.shape), ...)] = row
+        corner: Any = (index, *map(slice, row.shape), ...)
+        batch[corner] = row
     return batch
 
 

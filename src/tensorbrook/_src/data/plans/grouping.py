@@ -57,7 +57,7 @@ class _Grouping(Stage):
         self.functions = bind_all(list(graphs.values()), captured)
         self.calls = dict(zip(graphs, [each.call for each in self.functions]))
 
-    def add(self, groups: dict[int, Any], key: Element, element: Element) -> Any:
+    def admit(self, groups: dict[int, Any], key: Element, element: Element) -> Any:
         """Put an element into its group, and return what that lets out, if anything."""
         raise NotImplementedError
 
@@ -69,7 +69,7 @@ class _Grouping(Stage):
         for item in stream:
             try:
                 key = checked(self.calls["key_func"](checked(item)))
-                result = self.add(groups, key, item)
+                result = self.admit(groups, key, item)
             except Exception as error:
                 result = Failure(error)
             if result is not None:
@@ -84,7 +84,7 @@ class _Grouping(Stage):
     "key_func: func, reduce_func: func, window_size_func: func",
 )
 class GroupByWindow(_Grouping):
-    def add(self, groups: dict[int, Any], key: Element, element: Element) -> Any:
+    def admit(self, groups: dict[int, Any], key: Element, element: Element) -> Any:
         number = key[0].item()
         if number not in groups:
             size = checked(self.calls["window_size_func"](key))[0].item()
@@ -108,7 +108,7 @@ class GroupByWindow(_Grouping):
     "key_func: func, init_func: func, reduce_func: func, finalize_func: func",
 )
 class GroupByReducer(_Grouping):
-    def add(self, groups: dict[int, Any], key: Element, element: Element) -> Any:
+    def admit(self, groups: dict[int, Any], key: Element, element: Element) -> Any:
         number = key[0].item()
         state = groups[number][1] if number in groups else checked(self.calls["init_func"](key))
         groups[number] = key, checked(self.calls["reduce_func"](state + element))

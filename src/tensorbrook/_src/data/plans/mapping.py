@@ -31,7 +31,7 @@ class Map(_Calling):
         return (item if type(item) is Failure else call(item) for item in stream)
 
     def run_blocks(self, blocks: Stream) -> Stream:
-        return (x if type(x) is Failure else x[1] for x in self.function.with_results(blocks))
+        return (x if isinstance(x, Failure) else x[1] for x in self.function.with_results(blocks))
 
     def cardinality(self) -> int:
         return self.source.cardinality()
@@ -63,7 +63,7 @@ class _Testing(_Calling):
     def verdict(self, item: Any) -> Any:
         """True, False or a Failure."""
         result = item if type(item) is Failure else self.function.call(item)
-        if type(result) is Failure:
+        if isinstance(result, Failure):
             return result
         if result[0].ndim:
             return invalid(f"the predicate must give a scalar, not shape {list(result[0].shape)}")
@@ -79,7 +79,7 @@ class Filter(_Testing):
 
     def run_blocks(self, blocks: Stream) -> Stream:
         for item in self.function.with_results(blocks):
-            if type(item) is Failure:
+            if isinstance(item, Failure):
                 yield item
             elif (kept := item[1][0]).any():
                 yield tuple([column[kept] for column in item[0]])
@@ -104,7 +104,7 @@ class Scan(_Calling):
         state = self._initial_state
         for item in stream:
             result = item if type(item) is Failure else self.function.call(state + item)
-            if type(result) is not Failure:
+            if not isinstance(result, Failure):
                 state, result = result[: len(state)], result[len(state) :]
             yield result
 

@@ -38,7 +38,7 @@ class Plan(Variant):
 
     @functools.cached_property
     def blockwise(self) -> bool:
-        """Whether elements come in blocks: they have fixed shapes, and reading ahead is harmless."""
+        """Whether elements come in blocks: their shapes are fixed, and reading ahead is unseen."""
         return (
             self.run_blocks is not None
             and all(each.blockwise for each in self.inputs)

@@ -11,7 +11,7 @@ import numpy as np
 
 from tensorbrook._src.core import dtypes, shapes
 from tensorbrook._src.data.plans.plan import INFINITE_CARDINALITY, Plan, dataset_op, scalar
-from tensorbrook._src.data.plans.streams import BLOCK_ROWS, Element, Stream, exploded
+from tensorbrook._src.data.plans.streams import BLOCK_ROWS, Stream, exploded
 
 
 def row_count(columns: Sequence[Any]) -> int:
@@ -28,7 +28,7 @@ def row_count(columns: Sequence[Any]) -> int:
 class Stored(Plan):
     """Elements that exist already."""
 
-    def __init__(self, stored: Sequence[Element], types: Any = (), dims: Any = ()) -> None:
+    def __init__(self, stored: Sequence[Any], types: Any = (), dims: Any = ()) -> None:
         self.stored, self.types, self.dims = stored, types, dims
 
     def elements(self) -> Stream:

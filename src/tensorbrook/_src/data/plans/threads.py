@@ -10,7 +10,7 @@ from typing import Any
 
 from tensorbrook._src.data.plans.streams import Failure, Stream
 
-# Handing an element to another thread takes about as long as computing a tenth of this many numbers.
+# Computing fewer numbers than this is not worth handing an element to another thread.
 WORTH_A_THREAD = 200_000
 _MOST_AHEAD = 1 << 14
 _SECONDS_TO_WAIT_FOR_EXIT = 1

@@ -131,9 +131,8 @@ def _of_last_axis(x: Any, attrs: dict[str, Any]) -> Any:
     if isinstance(x, RaggedTensor):
         if x.shape.rank > 2:
             return x.with_values(_of_last_axis(x.values, attrs))
-        return RaggedTensor.from_row_splits(
-            *STRING_NGRAMS(x.values, x.row_splits, **attrs), validate=False
-        )
+        values, splits = STRING_NGRAMS(x.values, x.row_splits, **attrs)
+        return RaggedTensor.from_row_splits(values, splits, validate=False)
     result = _of_last_axis(RaggedTensor.from_tensor(x[None], ragged_rank=x.ndim), attrs)
     dense = result.to_tensor()[0]
     dense.set_shape([*x.dims[:-1], None])
