@@ -235,9 +235,7 @@ def _gather_nd_gradient(call: Call, g: Tensor) -> list[Any]:
 GATHER_ND = Op(
     f"GatherNd(params: Tparams, indices: Tindices, *, {_POLICY}) -> output: Tparams",
     kernel=_gather_nd_kernel,
-    shape=lambda x, indices, bad_indices_policy: _addressed_dims(
-        shapes.with_rank_at_least(x.dims, 1, "params"), indices
-    ),
+    shape=lambda x, indices, bad_indices_policy: _addressed_dims(x.dims, indices),
     gradient=_gather_nd_gradient,
     lower=_lower_gather_nd,
     types={"Tindices": _INDEX_TYPES},
