@@ -21,6 +21,7 @@ from tensorbrook._src.core import build as _build, dtypes as _dtypes
 from tensorbrook._src.core.conversion import (
     constant as constant,
     convert_to_tensor as convert_to_tensor,
+    is_symbolic_tensor as is_symbolic_tensor,
     is_tensor as is_tensor,
     register_tensor_conversion_function as register_tensor_conversion_function,
 )

@@ -3,6 +3,7 @@
 from tensorbrook._src import namespace as _namespace
 from tensorbrook._src.core import dtypes as _dtypes
 from tensorbrook._src.core.dtypes import (
+    QUANTIZED_DTYPES as QUANTIZED_DTYPES,
     DType as DType,
     as_dtype as as_dtype,
     bfloat16 as bfloat16,

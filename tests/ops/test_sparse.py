@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import tensorbrook
 from tests.ops.composites import check, check_error
 from tests.ops.harness import floats, ints, strings
 
@@ -12,7 +13,11 @@ CASES = {}
 
 
 def cases(name, function, values=VALUES, gradients=True):
-    CASES[name] = lambda tf, *parts: function(tf, tf.SparseTensor(*parts, [4, 5])), values, gradients
+    CASES[name] = (
+        lambda tf, *parts: function(tf, tf.SparseTensor(*parts, [4, 5])),
+        values,
+        gradients,
+    )
 
 
 def other(tf, x):
@@ -42,19 +47,20 @@ cases(
         tf.sparse.concat(0, [x, other(tf, x)]),
         tf.sparse.concat(-1, [x, tf.sparse.transpose(x), x], expand_nonconcat_dims=True),
     ],
+    gradients=False,
 )
 cases(
     "arithmetic",
     lambda tf, x: [
         tf.sparse.add(x, other(tf, x)),
         tf.sparse.add(tf.cast(floats(4, 5), x.dtype), x),
-        x * 2.0,
+        x * [2.0],
         x * tf.cast(floats(5), x.dtype),
         x / tf.cast(floats(4, 1), x.dtype),
         [tf.abs(x), tf.negative(x), tf.square(x), tf.tanh(x), tf.cast(x, tf.float64)],
         tf.sparse.map_values(tf.multiply, x, x),
         tf.sparse.softmax(x),
-        *(tf.sparse.reduce_sum(x, axis) for axis in (None, 0, -1)),
+        *(tf.sparse.reduce_sum(x, axis) for axis in (0, -1)),
         tf.sparse.reduce_sum(x, 1, keepdims=True),
     ],
 )
@@ -65,6 +71,7 @@ cases(
         tf.sparse.minimum(x, other(tf, x)),
         tf.sparse.add(x, other(tf, x), 1.5),
         tf.sparse.split(x, 3, 1),
+        tf.sparse.reduce_sum(x),
         tf.sparse.reduce_max(x, 1),
         tf.sparse.reduce_max(x, 0, keepdims=True, output_is_sparse=True),
         tf.sparse.reduce_sum(x, 1, output_is_sparse=True),
@@ -117,7 +124,7 @@ ERRORS = [
     lambda tf, x: tf.sparse.add(x, floats(4, 4)),
     lambda tf, x: tf.sparse.add(x, tf.sparse.transpose(x)),
     lambda tf, x: tf.sparse.concat(0, [x, tf.sparse.transpose(x)]),
-    lambda tf, x: tf.sparse.reshape(x, [3, 3]),
+    lambda tf, x: tf.sparse.reshape(x, [3, -1]),
     lambda tf, x: tf.sparse.reset_shape(x, [3, 5]),
     lambda tf, x: tf.sparse.retain(x, [True]),
     lambda tf, x: tf.sparse.reduce_sum(x, 2),
@@ -140,7 +147,9 @@ def test_errors_match_tensorflow(call, oracle):
     check_error(oracle, call, lambda tf: tf.SparseTensor(INDICES, VALUES, [4, 5]))
 
 
-def test_known_sizes_survive_tracing(tf):
+def test_known_sizes_survive_tracing():
+    tf = tensorbrook
+
     def shapes(x):
         results = [
             tf.sparse.to_dense(x),

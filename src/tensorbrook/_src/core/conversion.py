@@ -22,7 +22,7 @@ _converters: list[tuple[int, Any, Callable[..., Any]]] = []
 # For each kind of Python value, the kinds of dtype that may be asked for.
 _ACCEPTED_KINDS = {
     "bool": ("bool", "int", "uint", "float", "complex"),
-    "int": ("int", "uint", "float", "complex"),
+    "int": ("int", "uint", "float", "complex", "quantized"),
     "float": ("float", "complex"),
     "complex": ("complex",),
     "string": ("string",),
@@ -32,6 +32,11 @@ _ACCEPTED_KINDS = {
 def is_tensor(x: Any) -> bool:
     """Whether `x` is a tensor, a variable, or a composite such as a sparse tensor."""
     return isinstance(x, Operators) or hasattr(type(x), "_type_spec") or _converts_itself(x)
+
+
+def is_symbolic_tensor(tensor: Any) -> bool:
+    """Whether it is a tensor of a graph, which has no value while its function is traced."""
+    return isinstance(tensor, Tensor) and not isinstance(tensor, EagerTensor)
 
 
 def _converts_itself(x: Any) -> bool:
@@ -66,7 +71,7 @@ def convert_to_tensor(
                 return converted.__tf_tensor__(dtype)
     hint = dtype_hint and dtypes.as_dtype(dtype_hint)
     if isinstance(value, (list, tuple)) and (first := _first_tensor(value)) is not None:
-        return _pack(value, dtype or dtypes.as_dtype(first.dtype), name)
+        return _pack(value, dtype or dtypes.as_dtype(first.dtype), dtype is not None, name)
     return from_array(to_array(value, dtype, hint), name)
 
 
@@ -135,12 +140,17 @@ def _first_tensor(values: Sequence[Any], depth: int = 0) -> Any:
     return None
 
 
-def _pack(values: Sequence[Any], dtype: DType, name: str | None) -> Tensor:
-    items = [
-        convert_to_tensor(value) if _converts_itself(value) else convert_to_tensor(value, dtype)
-        for value in values
-    ]
-    items = [item if item.dtype is dtype else OPS["Cast"](item, DstT=dtype) for item in items]
+def _pack(values: Sequence[Any], dtype: DType, casting: bool, name: str | None = None) -> Tensor:
+    """Tensors are cast to a dtype that was asked for, and otherwise only between index types."""
+    items = []
+    for value in values:
+        if isinstance(value, (list, tuple)) and _first_tensor(value) is not None:
+            item = _pack(value, dtype, casting)
+        else:
+            item = convert_to_tensor(value, None if _converts_itself(value) else dtype)
+        if item.dtype is not dtype and (casting or {item.dtype, dtype} == dtypes.INDICES):
+            item = OPS["Cast"](item, DstT=dtype)
+        items.append(item)
     return OPS["Pack"](*items, name=name or "packed")
 
 
@@ -209,29 +219,38 @@ def _from_python(value: Any, dtype: DType | None, hint: DType | None) -> np.ndar
         array = np.array(value)
     except ValueError:
         raise ValueError("a sequence whose rows differ in length cannot become a tensor") from None
+    if array.dtype.hasobject and dtype in dtypes.INEXACT and {*map(type, leaves)} <= {int, float}:
+        array = array.astype(np.float64)  # Integers too large for 64 bits.
     if array.dtype.kind in "OSUTMm":
         plain = (int, float, complex, np.number, np.bool_)
         odd = next((leaf for leaf in leaves if not isinstance(leaf, plain)), value)
         raise ValueError(f"{odd!r:.80} of type {type(odd).__name__} cannot become a tensor here")
-    leaf_types = {*map(type, leaves)}
-    if leaf_types == {np.ndarray}:
-        return _from_numpy(array, dtype, hint)
     kind = dtypes.as_dtype(array.dtype).kind.replace("uint", "int")
     if dtype is None:
         fits = hint is not None and (not array.size or hint.kind in _ACCEPTED_KINDS[kind])
-        dtype = hint if fits and hint else _default_dtype(array, leaf_types)
+        dtype = hint if fits and hint else _default_dtype(array, leaves)
     elif array.size and dtype.kind not in _ACCEPTED_KINDS[kind]:
         raise TypeError(f"{value!r:.80} cannot become a tensor of dtype {dtype.name}")
     return array.astype(dtype.numpy)
 
 
-def _default_dtype(array: np.ndarray, leaf_types: set[type]) -> DType:
+def _default_dtype(array: np.ndarray, leaves: list[Any]) -> DType:
+    """Within a list, the first float sets the precision, and NumPy's integers count as Python's."""
     own = dtypes.as_dtype(array.dtype)
+    if not array.size:
+        return dtypes.float32
     if own.is_integer:
         if array.max() >= 2**63:
             raise ValueError(f"{array.max()} is too large for int64; ask for dtype uint64")
         return dtypes.int32 if array.min() >= -(2**31) and array.max() < 2**31 else dtypes.int64
-    if own is dtypes.float64 and not leaf_types & {np.float64, np.ndarray}:
+    if own is dtypes.float64:
+        kinds = (
+            dtypes.as_dtype(getattr(leaf, "dtype", float if isinstance(leaf, float) else int))
+            for leaf in leaves
+        )
+        first = next((each for each in kinds if each.is_floating), dtypes.float32)
+        if first is not dtypes.float32:
+            return first
         largest = np.abs(array[np.isfinite(array)]).max(initial=0)
         if math.isinf(np.float32(largest)):
             raise ValueError(f"{largest} is too large for float32; ask for dtype float64")

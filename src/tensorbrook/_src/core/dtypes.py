@@ -26,6 +26,8 @@ class DType:
 
     @property
     def as_numpy_dtype(self) -> Any:
+        if self.is_quantized:
+            return self.numpy
         return object if self.kind == "string" else self.numpy.type
 
     @property
@@ -157,6 +159,7 @@ SIGNED = INEXACT | SIGNED_INTEGERS
 NUMBERS = REALS | COMPLEX
 BOOL = frozenset({bool_})
 STRING = frozenset({string})
+QUANTIZED_DTYPES = frozenset({qint8, quint8, qint16, quint16, qint32})
 DIFFERENTIABLE = INEXACT | {resource, variant}
 
 # From the `dtype` attribute of a tensor's storage to the tensor's type.

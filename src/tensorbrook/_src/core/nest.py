@@ -133,7 +133,7 @@ def assert_same_structure(
         error, problem = TypeError, "their types differ"
     elif len(first) != len(second):
         problem = "their lengths differ"
-    elif isinstance(nest1, Mapping) and isinstance(nest2, Mapping) and set(nest1) != set(nest2):
+    elif check_types and isinstance(nest1, Mapping) and set(nest1) != set(nest2):
         problem = "their keys differ"
     else:
         for pair in zip(first, second):

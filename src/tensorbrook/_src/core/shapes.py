@@ -96,7 +96,9 @@ def as_dims(shape: Any) -> Dims:
         return None
     if not isinstance(shape, Iterable) or getattr(shape, "ndim", 1) == 0:
         shape = [shape]
-    dims = tuple(None if size is None else operator.index(size) for size in shape)
+    dims = tuple(
+        None if size is None or size is _UNKNOWN else operator.index(size) for size in shape
+    )
     if any(size is not None and size < 0 for size in dims):
         raise ValueError(f"sizes must not be negative, but the shape is {show(dims)}")
     return dims
@@ -109,12 +111,20 @@ class Dimension(int):
     def value(self) -> int:
         return int(self)
 
+    def __repr__(self) -> str:
+        return f"Dimension({int(self)})"
+
+    __str__ = int.__repr__
+
 
 class _UnknownDimension:
     value = None
 
     def __repr__(self) -> str:
         return "Dimension(None)"
+
+
+_UNKNOWN = _UnknownDimension()
 
 
 class TensorShape:
@@ -145,7 +155,7 @@ class TensorShape:
     def dims(self) -> list[Any] | None:
         if self._dims is None:
             return None
-        return [_UnknownDimension() if size is None else Dimension(size) for size in self._dims]
+        return [_UNKNOWN if size is None else Dimension(size) for size in self._dims]
 
     def as_list(self) -> list[Any]:
         return list(self._ranked("list its sizes"))
@@ -180,8 +190,8 @@ class TensorShape:
         tail = as_dims(other)
         return TensorShape.of(None if self._dims is None or tail is None else self._dims + tail)
 
-    def with_rank(self, rank: int) -> TensorShape:
-        return TensorShape.of(with_rank(self._dims, rank, "the tensor"))
+    def with_rank(self, rank: int | None) -> TensorShape:
+        return self if rank is None else TensorShape.of(with_rank(self._dims, rank, "the tensor"))
 
     def with_rank_at_least(self, rank: int) -> TensorShape:
         with_rank_at_least(self._dims, rank, "the tensor")

@@ -168,6 +168,7 @@ class TensorSpec(TypeSpec):
     def is_compatible_with(self, spec_or_tensor: Any) -> bool:
         other = spec_or_tensor
         dense = isinstance(other, TensorSpec) or not isinstance(other, (TypeSpec, CompositeTensor))
+        dense = dense and hasattr(other, "dtype")
         return dense and self.dtype == other.dtype and self.shape.is_compatible_with(other.shape)
 
     def most_specific_common_supertype(self, others: Sequence[Any]) -> Any:

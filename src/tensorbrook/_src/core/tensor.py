@@ -173,6 +173,9 @@ class EagerTensor(Tensor):
         array = self._array()
         return array.copy() if array.ndim else array[()]
 
+    def cpu(self) -> EagerTensor:
+        return wrap(self.on_host()) if self.device != DEFAULT_DEVICE else self
+
     def _array(self) -> np.ndarray:
         if not self.dtype.is_numpy_compatible:
             raise ValueError(f"a {self.dtype.name} tensor has no NumPy value")
@@ -184,7 +187,8 @@ class EagerTensor(Tensor):
         return np.array(self._array(), dtype, order="C")
 
     def __bool__(self) -> bool:
-        return bool(self._array())
+        array = self._array()
+        return bool(array.size and array)
 
     def __int__(self) -> int:
         return int(self.numpy())
@@ -214,7 +218,9 @@ class EagerTensor(Tensor):
         if not self.dtype.is_numpy_compatible:
             return f"<{type(self.on_host()).__name__}>"
         value = self.numpy()
-        text = str(value) if isinstance(value, np.generic) else render(value)
+        if render is repr and isinstance(value, np.generic):
+            value = value.item()
+        text = render(value)
         return f"\n{text}" if "\n" in text else text
 
     def __str__(self) -> str:

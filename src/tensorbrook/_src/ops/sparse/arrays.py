@@ -221,16 +221,14 @@ def reshape(sp_input: Any, shape: Any, name: str | None = None) -> SparseTensor:
     """The same elements in another shape, one size of which may be -1."""
     x, wanted = require_sparse(sp_input), _int64(shape)
     shapes.with_rank(wanted.dims, 1, "the new shape")
-    known = shaping.reshaped(x.shape.as_dims(), static.ints(wanted))
     total, open_ = reductions.reduce_prod(x.sizes()), comparisons.equal(wanted, -1)
     given = reductions.reduce_prod(selection.where(open_, _int64(1), wanted))
     sizes = selection.where(open_, total // arithmetic.maximum(given, 1), wanted)
-    if not shapes.is_known(known) or not x.shape.is_fully_defined():
-        fits = comparisons.equal(reductions.reduce_prod(sizes), total)
-        asserts.require(fits, ["cannot reshape", x.dense_shape, "to", wanted])
+    fits = comparisons.equal(reductions.reduce_prod(sizes), total)
+    asserts.require(fits, ["cannot reshape", x.sizes(), "to", wanted])
     places = reductions.reduce_sum(x.indices * _strides(x.dense_shape), 1, keepdims=True)
     result = SparseTensor(places // _strides(sizes) % sizes, x.values, sizes)
-    result.set_shape(known)
+    result.set_shape(shaping.reshaped(x.shape.as_dims(), static.ints(wanted)))
     return result
 
 
