@@ -241,6 +241,10 @@ from tensorbrook._src.ops.sparse.tensor import (
 from tensorbrook._src.ops.statistics import reduce_logsumexp as reduce_logsumexp
 from tensorbrook._src.ops.strings.hashing import fingerprint as fingerprint
 from tensorbrook._src.ops.strings.numbers import as_string as as_string
+from tensorbrook._src.ops.tensor_protos import (
+    make_ndarray as make_ndarray,
+    make_tensor_proto as make_tensor_proto,
+)
 from tensorbrook._src.ops.transcendental import (
     acos as acos,
     acosh as acosh,

@@ -19,5 +19,9 @@ from tensorbrook._src.ops.strings.binary import (
     decode_raw as decode_raw,
     encode_base64 as encode_base64,
 )
+from tensorbrook._src.ops.tensor_protos import (
+    parse_tensor as parse_tensor,
+    serialize_tensor as serialize_tensor,
+)
 
 __getattr__, __dir__ = _namespace.lazy(__name__)
