@@ -1,8 +1,12 @@
 """tf.experimental."""
 
+import typing as _typing
+
 from tensorbrook._src import namespace as _namespace
-from tensorbrook._src.data.optional import Optional as Optional
-from tensorbrook._src.ops.ragged.partition import RowPartition as RowPartition
-from tensorbrook._src.ops.ragged.shape import DynamicRaggedShape as DynamicRaggedShape
+
+if _typing.TYPE_CHECKING:
+    from tensorbrook._src.data.optional import Optional as Optional
+    from tensorbrook._src.ops.ragged.partition import RowPartition as RowPartition
+    from tensorbrook._src.ops.ragged.shape import DynamicRaggedShape as DynamicRaggedShape
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

@@ -1,41 +1,43 @@
 """tf.sparse."""
 
-from tensorbrook._src import namespace as _namespace
-from tensorbrook._src.ops.ragged.counting import bincount as bincount
-from tensorbrook._src.ops.sparse import arrays as _sparse_arrays
-from tensorbrook._src.ops.sparse.arrays import (
-    concat as concat,
-    expand_dims as expand_dims,
-    eye as eye,
-    fill_empty_rows as fill_empty_rows,
-    from_dense as from_dense,
-    map_values as map_values,
-    mask as mask,
-    reorder as reorder,
-    reset_shape as reset_shape,
-    reshape as reshape,
-    retain as retain,
-    split as split,
-    to_dense as to_dense,
-    to_indicator as to_indicator,
-    transpose as transpose,
-)
-from tensorbrook._src.ops.sparse.crosses import cross as cross, cross_hashed as cross_hashed
-from tensorbrook._src.ops.sparse.math import (
-    add as add,
-    maximum as maximum,
-    minimum as minimum,
-    reduce_max as reduce_max,
-    reduce_sum as reduce_sum,
-    sampled_addmm as sampled_addmm,
-    segment_mean as segment_mean,
-    segment_sqrt_n as segment_sqrt_n,
-    segment_sum as segment_sum,
-    softmax as softmax,
-    sparse_dense_matmul as sparse_dense_matmul,
-)
-from tensorbrook._src.ops.sparse.tensor import SparseTensor as SparseTensor
+import typing as _typing
 
-slice = _sparse_arrays.slice_
+from tensorbrook._src import namespace as _namespace
+
+if _typing.TYPE_CHECKING:
+    from tensorbrook._src.ops.ragged.counting import bincount as bincount
+    from tensorbrook._src.ops.sparse.arrays import (
+        concat as concat,
+        expand_dims as expand_dims,
+        eye as eye,
+        fill_empty_rows as fill_empty_rows,
+        from_dense as from_dense,
+        map_values as map_values,
+        mask as mask,
+        reorder as reorder,
+        reset_shape as reset_shape,
+        reshape as reshape,
+        retain as retain,
+        slice_ as slice,
+        split as split,
+        to_dense as to_dense,
+        to_indicator as to_indicator,
+        transpose as transpose,
+    )
+    from tensorbrook._src.ops.sparse.crosses import cross as cross, cross_hashed as cross_hashed
+    from tensorbrook._src.ops.sparse.math import (
+        add as add,
+        maximum as maximum,
+        minimum as minimum,
+        reduce_max as reduce_max,
+        reduce_sum as reduce_sum,
+        sampled_addmm as sampled_addmm,
+        segment_mean as segment_mean,
+        segment_sqrt_n as segment_sqrt_n,
+        segment_sum as segment_sum,
+        softmax as softmax,
+        sparse_dense_matmul as sparse_dense_matmul,
+    )
+    from tensorbrook._src.ops.sparse.tensor import SparseTensor as SparseTensor
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

@@ -1,42 +1,47 @@
 """tf.strings."""
 
-from tensorbrook._src import namespace as _namespace
-from tensorbrook._src.ops.strings import numbers as _strings_numbers
-from tensorbrook._src.ops.strings.hashing import (
-    to_hash_bucket as to_hash_bucket,
-    to_hash_bucket_fast as to_hash_bucket_fast,
-    to_hash_bucket_strong as to_hash_bucket_strong,
-)
-from tensorbrook._src.ops.strings.numbers import as_string as as_string, to_number as to_number
-from tensorbrook._src.ops.strings.regex import (
-    regex_full_match as regex_full_match,
-    regex_replace as regex_replace,
-)
-from tensorbrook._src.ops.strings.scripts import unicode_script as unicode_script
-from tensorbrook._src.ops.strings.splitting import (
-    bytes_split as bytes_split,
-    ngrams as ngrams,
-    split as split,
-)
-from tensorbrook._src.ops.strings.text import (
-    join as join,
-    length as length,
-    lower as lower,
-    reduce_join as reduce_join,
-    strip as strip,
-    substr as substr,
-    unsorted_segment_join as unsorted_segment_join,
-    upper as upper,
-)
-from tensorbrook._src.ops.strings.unicode import (
-    unicode_decode as unicode_decode,
-    unicode_decode_with_offsets as unicode_decode_with_offsets,
-    unicode_encode as unicode_encode,
-    unicode_split as unicode_split,
-    unicode_split_with_offsets as unicode_split_with_offsets,
-    unicode_transcode as unicode_transcode,
-)
+import typing as _typing
 
-format = _strings_numbers.format_
+from tensorbrook._src import namespace as _namespace
+
+if _typing.TYPE_CHECKING:
+    from tensorbrook._src.ops.strings.hashing import (
+        to_hash_bucket as to_hash_bucket,
+        to_hash_bucket_fast as to_hash_bucket_fast,
+        to_hash_bucket_strong as to_hash_bucket_strong,
+    )
+    from tensorbrook._src.ops.strings.numbers import (
+        as_string as as_string,
+        format_ as format,
+        to_number as to_number,
+    )
+    from tensorbrook._src.ops.strings.regex import (
+        regex_full_match as regex_full_match,
+        regex_replace as regex_replace,
+    )
+    from tensorbrook._src.ops.strings.scripts import unicode_script as unicode_script
+    from tensorbrook._src.ops.strings.splitting import (
+        bytes_split as bytes_split,
+        ngrams as ngrams,
+        split as split,
+    )
+    from tensorbrook._src.ops.strings.text import (
+        join as join,
+        length as length,
+        lower as lower,
+        reduce_join as reduce_join,
+        strip as strip,
+        substr as substr,
+        unsorted_segment_join as unsorted_segment_join,
+        upper as upper,
+    )
+    from tensorbrook._src.ops.strings.unicode import (
+        unicode_decode as unicode_decode,
+        unicode_decode_with_offsets as unicode_decode_with_offsets,
+        unicode_encode as unicode_encode,
+        unicode_split as unicode_split,
+        unicode_split_with_offsets as unicode_split_with_offsets,
+        unicode_transcode as unicode_transcode,
+    )
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

@@ -1,28 +1,47 @@
-"""Lets a public namespace load its sub-namespaces on first use."""
+"""Lets a public namespace load each of its names on first use.
+
+A namespace lists its names as imports under `if TYPE_CHECKING`, for editors and type checkers.
+Those same lines are read here, so a program pays only for the parts that it uses.
+"""
 
 from __future__ import annotations
 
+import functools
 import importlib
-import importlib.util
+import os
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
+
+_IMPORT = re.compile(r"from ([\w.]+) import (\([^)]*\)|.*)")
+_NAME = re.compile(r"(\w+) as (\w+)")
 
 
 def lazy(namespace: str) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
     """`__getattr__` and `__dir__` for the module named `namespace`."""
     module = sys.modules[namespace]
 
+    @functools.cache
+    def exports() -> dict[str, tuple[str, str]]:
+        with open(os.fspath(module.__file__ or ""), encoding="utf-8") as source:
+            listed = source.read().partition("TYPE_CHECKING:")[2]
+        return {
+            public: (home, own)
+            for home, names in _IMPORT.findall(listed)
+            for own, public in _NAME.findall(names)
+        }
+
     def get(name: str) -> Any:
-        child = f"{namespace}.{name}"
-        if name.isidentifier() and "__path__" in vars(module) and importlib.util.find_spec(child):
-            return importlib.import_module(child)
-        raise AttributeError(f"tf.{child.partition('.')[2]} is not supported by tensorbrook")
+        if name == "__all__":
+            return [each for each in exports() if not each.startswith("_")]
+        if name not in exports():
+            path = f"{namespace}.{name}".partition(".")[2]
+            raise AttributeError(f"tf.{path} is not supported by tensorbrook")
+        home, own = exports()[name]
+        if home == namespace:
+            return importlib.import_module(f"{home}.{own}")
+        value = vars(module)[name] = getattr(importlib.import_module(home), own)
+        return value
 
-    def names() -> list[str]:
-        import pkgutil  # noqa: PLC0415 (slow to import, and rarely needed)
-
-        children = pkgutil.iter_modules(vars(module).get("__path__", []))
-        return sorted({*vars(module), *(child.name for child in children)})
-
-    return get, names
+    return get, lambda: sorted({*vars(module), *exports()})

@@ -7,5 +7,4 @@ from tensorbrook._src import namespace as _namespace
 if _typing.TYPE_CHECKING:
     from tensorbrook.types import experimental as experimental
 
-
 __getattr__, __dir__ = _namespace.lazy(__name__)

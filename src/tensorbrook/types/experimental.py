@@ -1,15 +1,19 @@
 """tf.types.experimental."""
 
-from tensorbrook._src import namespace as _namespace
-from tensorbrook._src.tracing import function as _function, quick_call as _quick_call
-from tensorbrook._src.tracing.concrete_function import ConcreteFunction as ConcreteFunction
-from tensorbrook._src.tracing.trace_types import (
-    SupportsTracingProtocol as SupportsTracingProtocol,
-    TraceType as TraceType,
-)
+import typing as _typing
 
-Callable = _quick_call.QuickCallable
-GenericFunction = _function.Function
-PolymorphicFunction = _function.Function
+from tensorbrook._src import namespace as _namespace
+
+if _typing.TYPE_CHECKING:
+    from tensorbrook._src.tracing.concrete_function import ConcreteFunction as ConcreteFunction
+    from tensorbrook._src.tracing.function import (
+        Function as GenericFunction,
+        Function as PolymorphicFunction,
+    )
+    from tensorbrook._src.tracing.quick_call import QuickCallable as Callable
+    from tensorbrook._src.tracing.trace_types import (
+        SupportsTracingProtocol as SupportsTracingProtocol,
+        TraceType as TraceType,
+    )
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

@@ -13,7 +13,7 @@ from tensorbrook._src.ops import creation, joining, layout, shaping
 
 # From a gradient for the target to those for the sources.
 Backward = Callable[[Tensor], Sequence[Gradient | None]]
-# `(function, rows, vectorize)` to the stacked results. The tracing layer installs it.
+# `(function, rows, vectorize)` to the stacked results. `wiring.py` installs it.
 map_rows: Callable[[Callable[[Tensor], Any], Tensor, bool], Any]
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from tensorbrook._src.compiler import rewriting
 from tensorbrook._src.core import dtypes, ir

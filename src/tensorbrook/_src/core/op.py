@@ -47,8 +47,7 @@ class Op:
         prefers_native: The generated kernel is much faster, so hot eager calls should use it.
     """
 
-    # Runs ops that prefer native code, or returns None to leave the call to the kernel.
-    # The runtime layer installs it.
+    # Runs the ops that prefer native code. `wiring.py` installs it.
     accelerator: Callable[[Op, Sequence[Tensor], dict[str, Any]], Any] | None = None
 
     def __init__(
@@ -120,9 +119,7 @@ class Op:
                 self.signature.output_types(self.signature.bind(types[: len(inputs)], attrs))
                 self.accepted.add(tuple(types))
             if self.prefers_native and Op.accelerator is not None:
-                result = Op.accelerator(self, inputs, attrs)
-                if result is not None:
-                    return result
+                return Op.accelerator(self, inputs, attrs)
             if not self.self_checking:
                 self.shape(*inputs, **attrs)
             result = kernel_context().run(self.kernel, *arrays, **attrs)

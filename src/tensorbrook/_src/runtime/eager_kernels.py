@@ -14,7 +14,7 @@ _MOST_RUNNERS = 1024
 _runners: dict[tuple[Any, ...], Runner] = {}
 
 
-def _run(op: Op, inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Any:
+def run(op: Op, inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Any:
     """As a graph of one op, which tiers like any other."""
     key = (op, repr(attrs), *[(each.dtype, each.ndim) for each in inputs])
     runner = _runners.get(key)
@@ -28,7 +28,3 @@ def _run(op: Op, inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Any:
             _runners.clear()
         runner = _runners[key] = Runner(graph)
     return op.from_list([wrap(each) for each in runner([each.storage for each in inputs])])
-
-
-def install() -> None:
-    Op.accelerator = _run

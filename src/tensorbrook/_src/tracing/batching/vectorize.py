@@ -6,7 +6,6 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from tensorbrook._src.autodiff import jacobians
 from tensorbrook._src.core import log, nest, shapes
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.graph import Graph
@@ -95,4 +94,6 @@ def vectorized_map(
     return _map_rows(fn, elems, True, on_loop)
 
 
-jacobians.map_rows = lambda fn, elems, vectorize: _map_rows(fn, elems, vectorize, lambda what: None)
+def map_rows_quietly(fn: Callable[[Any], Any], elems: Any, vectorize: bool) -> Any:
+    """For jacobians, whose users did not ask for a warning about loops."""
+    return _map_rows(fn, elems, vectorize, lambda what: None)

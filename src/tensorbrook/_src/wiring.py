@@ -1,0 +1,21 @@
+"""Fills the hooks by which lower layers call higher ones, without loading those until they do."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+from tensorbrook._src.autodiff import jacobians
+from tensorbrook._src.core.op import Op
+from tensorbrook._src.ops import operators
+
+
+def _deferred(module: str, name: str) -> Callable[..., Any]:
+    return lambda *args: getattr(importlib.import_module(f"tensorbrook._src.{module}"), name)(*args)
+
+
+def install() -> None:
+    operators.install()
+    Op.accelerator = _deferred("runtime.eager_kernels", "run")
+    jacobians.map_rows = _deferred("tracing.batching.vectorize", "map_rows_quietly")
