@@ -10,6 +10,13 @@ def values(dataset):
     return [each.tolist() for each in dataset.as_numpy_iterator()]
 
 
+def test_dataset_is_not_a_tensor(tf):
+    dataset = tf.data.Dataset.range(1)
+    assert not any(
+        map(tf.is_tensor, [dataset, iter(dataset), iter(dataset).get_next_as_optional()])
+    )
+
+
 def test_iterator_ends(tf):
     iterator = iter(tf.data.Dataset.range(2))
     assert isinstance(iterator, tf.data.Iterator)

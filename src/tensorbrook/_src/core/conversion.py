@@ -30,8 +30,10 @@ _ACCEPTED_KINDS = {
 
 
 def is_tensor(x: Any) -> bool:
-    """Whether `x` is a tensor, a variable, or a composite such as a sparse tensor."""
-    return isinstance(x, Operators) or hasattr(type(x), "_type_spec") or _converts_itself(x)
+    """Whether `x` is a tensor, a variable, or a composite with a dtype, unlike a dataset."""
+    if isinstance(x, Operators) or _converts_itself(x):
+        return True
+    return hasattr(type(x), "_type_spec") and hasattr(x, "dtype")
 
 
 def is_symbolic_tensor(tensor: Any) -> bool:
