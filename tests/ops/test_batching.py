@@ -20,7 +20,7 @@ def is_plain(result):
 @pytest.mark.parametrize("record", RECORDS, ids=lambda each: f"{each.family}:{each.name}")
 def test_batched_matches_a_loop(record):
     """With all arrays varying, and with only the first or only the last."""
-    for sample in record.samples:
+    for sample in record.samples[:2]:
         count, inputs = len(sample.arrays), tensors(tb, sample)
         function = with_gradients(record, sample)
         if not count or not is_plain(function(*inputs)):

@@ -54,13 +54,14 @@ def test_case_picks_the_first_that_holds(tf, run):
     pairs = lambda *flags: [(tf.constant(flag), number(n)) for n, flag in enumerate(flags)]
     assert run(lambda: tf.case(pairs(False, True, True), number(9))) == 1
     assert run(lambda: tf.case(pairs(False, False), number(9))) == 9
-    exclusive = tf.function(lambda *flags: tf.case(pairs(*flags), exclusive=True), autograph=False)
-    assert exclusive(False, True) == 1
-    for flags in ((True, True), (False, False)):
-        with pytest.raises(tf.errors.InvalidArgumentError):
-            exclusive(*flags)
+    case = lambda flags, **options: tf.case([(x, number(0)) for x in tf.unstack(flags)], **options)
+    case = tf.function(case, autograph=False)
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        case(tf.constant([False, False]))
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        case(tf.constant([True, True]), default=number(9), exclusive=True)
     with pytest.raises(TypeError):
-        run(lambda: tf.case([(tf.constant(1), number(0))], number(9)))
+        case(tf.constant([1]), default=number(9))
 
 
 def test_switch_case_falls_to_the_default_or_the_last(tf, run):

@@ -42,7 +42,8 @@ def test_an_empty_array_stacks_to_its_element_shape(tf, run):
 def test_an_index_out_of_range(tf, trace, index):
     write = lambda: tf.TensorArray(tf.float32, 2).write(index, 1.0).stack()
     read = lambda: tf.TensorArray(tf.float32, 2).unstack([1.0, 2.0]).read(index)
-    for function in (write, read):
+    scatter = lambda: tf.TensorArray(tf.float32, 2).scatter([2], [1.0]).stack()
+    for function in (write, read, scatter):
         with pytest.raises(tf.errors.OutOfRangeError):
             function()
         with pytest.raises(tf.errors.InvalidArgumentError):
@@ -93,6 +94,15 @@ def test_static_shapes(tf, trace):
 
     found = [each.shape for each in trace(function, [None, 3]).structured_outputs]
     assert found == [[4, None, 3], [None, None, 3], [None, 3], [None, 3]]
+
+
+def test_a_growing_array_has_no_static_size_inside_a_loop(tf, run):
+    def body(total, array):
+        array = array.write(array.size(), 1)
+        return total + tf.size(array.stack()), array
+
+    start = lambda: (0, tf.TensorArray(tf.int32, 0, dynamic_size=True))
+    assert run(lambda: tf.while_loop(lambda total, _: total < 5, body, start())[0]) == 6
 
 
 def test_an_array_passes_through_functions():

@@ -5,6 +5,9 @@ import typing as _typing
 from tensorbrook._src import namespace as _namespace
 
 if _typing.TYPE_CHECKING:
-    from tensorbrook.__internal__ import smart_cond as smart_cond
+    from tensorbrook.__internal__ import smart_cond as smart_cond, tracking as tracking
+    from tensorbrook._src.core.graph import Graph as FuncGraph
+    from tensorbrook._src.core.specs import CompositeTensor as CompositeTensor
+    from tensorbrook._src.core.tensor import EagerTensor as EagerTensor
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

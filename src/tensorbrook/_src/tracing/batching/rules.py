@@ -54,7 +54,7 @@ def _comparison(call: BatchedCall) -> Any:
     AddN Identity IdentityN StopGradient ZerosLike Cast Bitcast Real Imag Angle ComplexAbs Bucketize
     CheckNumerics Relu Relu6 LeakyRelu Elu Selu Softplus Softsign ReluGrad Relu6Grad LeakyReluGrad
     EluGrad SeluGrad SoftplusGrad SoftsignGrad Softmax LogSoftmax Cholesky MatrixInverse MatrixSolve
-    MatrixDeterminant LogMatrixDeterminant Qr Svd SelfAdjointEigV2 Cross FFT IFFT FFT2D IFFT2D FFT3D
+    MatrixDeterminant LogMatrixDeterminant Qr Cross FFT IFFT FFT2D IFFT2D FFT3D
     IFFT3D
 """)
 def _any_leading_axes(call: BatchedCall) -> Any:
@@ -66,6 +66,13 @@ def _any_leading_axes(call: BatchedCall) -> Any:
 """)
 def _any_leading_axes_and_settings(call: BatchedCall) -> Any:
     return call(call.stacked(0), *call.shared_from(1))
+
+
+@rule_for("Svd SelfAdjointEigV2 Eig")
+def _spectrum(call: BatchedCall) -> Any:
+    values, *vectors = call(call.stacked(0))
+    computed = call.attrs.get("compute_uv") or call.attrs.get("compute_v")
+    return [values, *(vectors if computed else map(Shared, vectors))]
 
 
 @rule_for("MatrixSetDiagV3")
@@ -326,7 +333,7 @@ _as_one_batch("MaxPool MaxPool3D AvgPool AvgPool3D DepthToSpace SpaceToDepth", "
 _as_one_batch("Conv2D Conv3D DepthwiseConv2dNative", "batch fixed")
 _as_one_batch("ResizeBilinear ResizeBicubic ResizeNearestNeighbor", "batch fixed")
 _as_one_batch("SparseSoftmaxCrossEntropyWithLogits LowerBound UpperBound", "batch batch")
-_as_one_batch("SoftmaxCrossEntropyWithLogits", "batch batch")
+_as_one_batch("SoftmaxCrossEntropyWithLogits ResizeBilinearGrad ResizeBicubicGrad", "batch batch")
 _as_one_batch("MaxPoolGrad MaxPool3DGrad MaxPoolGradGrad MaxPool3DGradGrad", "batch batch batch")
 _as_one_batch("AvgPoolGrad AvgPool3DGrad", "shape batch")
 _as_one_batch(

@@ -79,7 +79,7 @@ def smart_cond(
     else:
         raise TypeError(f"pred must be a tensor, a bool, 0 or 1, not {pred!r:.80}")
     if known is None:
-        return _unpacked(cond(pred, true_fn, false_fn, name))
+        return cond(pred, true_fn, false_fn, name)
     return true_fn() if known else false_fn()
 
 
@@ -127,7 +127,7 @@ def case(
         asserts.Assert((holding >= fewest) & (holding <= most), [problem, flags[:-1]], len(pairs))
     index = reductions.argmax(flags, output_type=dtypes.int32)
     result = _index_or_last(index, functions, name)
-    return result if strict else _unpacked(result)
+    return result if strict or not executing_eagerly() else _unpacked(result)
 
 
 def switch_case(

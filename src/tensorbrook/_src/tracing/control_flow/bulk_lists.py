@@ -24,6 +24,7 @@ from tensorbrook._src.tracing.control_flow.lists import (
     decoded_dims,
     lower_stack,
     row_shape,
+    same_length,
     shape_argument,
     stacked_dims,
     stacked_items,
@@ -96,6 +97,7 @@ SCATTER = Op(
     kernel=_scatter,
     shape=_scatter_shape,
     gradient=_scatter_gradient,
+    contents=same_length,
     lower=lambda handle, tensor, indices: (
         as_list(handle).set(indices, tensor, grow=True) if indices.size else handle
     ),

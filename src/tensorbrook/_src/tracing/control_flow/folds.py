@@ -32,7 +32,7 @@ def _over_rows(rows: Rows, step: Any, state: Any, skip_first: bool, name: str) -
 
 def _fold(fn: Any, rows: Rows, initializer: Any, back_prop: bool, name: str) -> Any:
     bodies.require_callable(fn=fn)
-    first = rows[0] if initializer is None else nest.map_structure(bodies.as_value, initializer)
+    first = rows[0] if initializer is None else initializer
     total = _over_rows(
         rows, lambda index, state: fn(state, rows[index]), first, initializer is None, name
     )

@@ -30,7 +30,7 @@ from tensorbrook._src.tracing.control_flow.lowered import (
 
 
 class KnownLength(NamedTuple):
-    """The `contents` of a list in a graph."""
+    """The `contents` of a list in a graph: its length, unless a write has made it grow."""
 
     length: int
 
@@ -41,6 +41,10 @@ def known_length(handle: Tensor) -> int | None:
 
 def _knowing(length: int | None) -> KnownLength | None:
     return None if length is None else KnownLength(length)
+
+
+def same_length(handle: Tensor, *inputs: Tensor, **attrs: Any) -> KnownLength | None:
+    return _knowing(known_length(handle))
 
 
 def shape_argument(dims: Dims) -> Tensor:
@@ -256,9 +260,7 @@ SET_ITEM = Op(
     lower=lambda handle, index, item, resize_if_index_out_of_bounds: as_list(handle).set(
         _lower_index(index), item, resize_if_index_out_of_bounds
     ),
-    contents=lambda handle, index, item, resize_if_index_out_of_bounds: (
-        None if resize_if_index_out_of_bounds else _knowing(known_length(handle))
-    ),
+    contents=same_length,
     self_checking=True,
 )
 
@@ -278,7 +280,7 @@ def _from_tensor_shape(tensor: Tensor, shape: Tensor) -> Dims:
 def _from_tensor_gradient(call: Call, g: Tensor) -> list[Tensor | None]:
     tensor = call.inputs[0]
     rows = RESIZE(g, shaping.shape_of(tensor)[0])
-    return [STACK(rows, row_shape(tensor), element_dtype=tensor.dtype), None]
+    return [stack(rows, row_shape(tensor), tensor.dtype, tensor.shape[0]), None]
 
 
 FROM_TENSOR = Op(
@@ -338,9 +340,17 @@ STACK = Op(
     "num_elements: int = -1) -> tensor: element_dtype",
     kernel=_stack,
     shape=lambda handle, shape, element_dtype, num_elements: stacked_dims(
-        known_length(handle) if num_elements < 0 else num_elements, shape
+        None if num_elements < 0 else num_elements, shape
     ),
     gradient=lambda call, g: [FROM_TENSOR(g, shape_argument(None)), None],
     lower=lower_stack,
     self_checking=True,
 )
+
+
+def stack(
+    handle: Tensor, shape: Tensor, dtype: DType, length: int | None, name: str | None = None
+) -> Tensor:
+    """The items as the rows of a tensor. If a `length` is given, the list must have it."""
+    count = -1 if length is None else length
+    return STACK(handle, shape, element_dtype=dtype, num_elements=count, name=name)

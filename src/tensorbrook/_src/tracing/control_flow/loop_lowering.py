@@ -39,16 +39,17 @@ def invariants(body: Graph) -> set[int]:
 
 def _step(before: ir.Value, after: ir.Value) -> int | None:
     """The constant by which `after` exceeds `before`."""
-    if after is before:
-        return 0
-    if after.shape or not after.dtype.is_integer or after.primitive not in ("add", "subtract"):
-        return None
-    first, second = after.args
-    if after.primitive == "add" and second is before:
-        first, second = second, first
-    if first is not before or second.known is None:
-        return None
-    return second.static() * (1 if after.primitive == "add" else -1)
+    total = 0
+    while after is not before:
+        if after.shape or not after.dtype.is_integer or after.primitive not in ("add", "subtract"):
+            return None
+        rest, amount = after.args
+        if after.primitive == "add" and amount.known is None:
+            rest, amount = amount, rest
+        if amount.known is None:
+            return None
+        after, total = rest, total + amount.static() * (1 if after.primitive == "add" else -1)
+    return total
 
 
 def _conditions(truth: ir.Value) -> list[ir.Value]:

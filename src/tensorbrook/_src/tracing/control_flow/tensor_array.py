@@ -107,7 +107,7 @@ class TensorArray(CompositeTensor):
         tensor = convert_to_tensor(value, dtype_hint=self.dtype)
         if tensor.dtype is not self.dtype:
             problem = f"a TensorArray of {self.dtype.name} cannot hold {tensor.dtype.name}"
-            raise (errors.InvalidArgumentError.of if executing_eagerly() else ValueError)(problem)
+            raise errors.InvalidArgumentError.of(problem)
         return tensor
 
     def _note_shape(self, dims: Dims) -> None:
@@ -176,11 +176,13 @@ class TensorArray(CompositeTensor):
 
     def stack(self, name: str | None = None) -> Tensor:
         """The items, as the rows of one tensor."""
-        if not self._is_python_list:
-            return lists.STACK(
-                self.flow, self._shape_argument(), element_dtype=self.dtype, name=name
-            )
-        return self._stacked(self._all_items())
+        if self._is_python_list:
+            return self._stacked(self._all_items())
+        flow = self.flow
+        return lists.stack(flow, self._shape_argument(), self.dtype, self._fixed_size(flow), name)
+
+    def _fixed_size(self, flow: Tensor) -> int | None:
+        return None if self.dynamic_size else lists.known_length(flow)
 
     def _stacked(self, items: list[Tensor]) -> Tensor:
         if items:
@@ -249,7 +251,7 @@ class TensorArray(CompositeTensor):
         """The number of items."""
         if self._flow is None:
             return _indices(len(self._items))
-        known = None if self.dynamic_size else lists.known_length(self._flow)
+        known = self._fixed_size(self._flow)
         return lists.LENGTH(self._flow, name=name) if known is None else _indices(known)
 
     def identity(self) -> TensorArray:

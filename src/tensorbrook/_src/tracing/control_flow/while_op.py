@@ -77,8 +77,9 @@ def _keep_histories(operation: Operation, body: Graph, tensors: Sequence[Tensor]
             write = body.add(lists.SET_ITEM, [body.inputs[-1], body.inputs[0], tensor], _GROWING)
             body.outputs.append(write.outputs[0])
             starts.append(graph.add(lists.FAKE_PARAM, (), {"dtype": dtypes.variant, "shape": ()}))
-    if starts:  # They must come before the loop.
-        graph.operations[:] = starts + graph.operations[: -len(starts)]
+    if starts:  # They go just before the loop, since compiled code cannot take a list from outside.
+        place = graph.operations.index(operation)
+        graph.operations[place:] = starts + graph.operations[place : -len(starts)]
     operation.inputs = [*operation.inputs, *(each.outputs[0] for each in starts)]
     operation.attrs = {"cond": cond, "body": body}
     operation.infer_outputs()
