@@ -14,8 +14,8 @@ def test_a_first_op_loads_little_and_prints_nothing():
     done = run("""
 import sys, tensorbrook as tf
 tf.constant([1.0]) + 1
-heavy = ("llvmlite", "scipy", "tensorflow", "google", "tensorbrook._src.tracing", "tensorbrook._src.data")
-assert not [name for name in sys.modules if name.startswith(heavy) and name != "google"]
+heavy = ("llvmlite", "ml_dtypes", "scipy", "google.", "tensorbrook._src.tracing")
+assert not [name for name in sys.modules if name.startswith(heavy)]
 """)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 

@@ -104,7 +104,7 @@ def _as_list(argument: Argument, value: Any) -> Sequence[Any]:
 def _convert_inputs(signature: Signature, given: Mapping[str, Any]) -> list[list[Tensor]]:
     """The tensors of each input. A plain value takes the dtype of a tensor that shares its type."""
     groups = [(argument, _as_list(argument, given[argument.name])) for argument in signature.inputs]
-    types = {dtype.name: dtype for dtype in dtypes.OF_STORAGE.values()}
+    types = dict(dtypes.BY_NAME)
     for argument, values in groups:
         for tensor in filter(conversion.is_tensor, values):
             types.setdefault(argument.type, dtypes.as_dtype(tensor.dtype))

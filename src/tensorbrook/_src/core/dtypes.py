@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import builtins
+import functools
+import importlib
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 _BY_KEY: dict[Any, DType] = {}
@@ -76,20 +77,22 @@ class DType:
 
     @property
     def min(self) -> Any:
-        return self._range().min
+        return self.info.min
 
     @property
     def max(self) -> Any:
-        return self._range().max
+        return self.info.max
 
     @property
     def limits(self) -> tuple[Any, Any]:
         """The range of image intensities that this type holds."""
         return (0, self.max if self.is_integer else self.numpy.type(1).item())
 
-    def _range(self) -> Any:
+    @property
+    def info(self) -> Any:
+        """NumPy's finfo or iinfo."""
         if self.is_floating:
-            return ml_dtypes.finfo(self.numpy)
+            return np.finfo(self.numpy)
         if self.is_integer:
             return np.iinfo(self.numpy)
         raise TypeError(f"{self.name} has no smallest or largest value")
@@ -115,16 +118,44 @@ class DType:
         return f"<dtype: '{self.name}'>"
 
 
+class _BrainFloat(DType):
+    """Its NumPy type is loaded on first use, as that can take longer than all our other imports."""
+
+    __slots__ = ()
+
+    @property
+    @functools.cache  # noqa: B019
+    def numpy(self) -> np.dtype[Any]:  # type: ignore[override]
+        numpy = np.dtype(importlib.import_module("ml_dtypes").bfloat16)
+        OF_STORAGE[numpy] = self
+        return numpy
+
+    @property
+    def size(self) -> int:
+        return 2
+
+    @property
+    def info(self) -> Any:
+        return importlib.import_module("ml_dtypes").finfo(self.numpy)
+
+
+# From the `dtype` attribute of a tensor's storage to the tensor's type.
+OF_STORAGE: dict[Any, DType] = {}
+BY_NAME: dict[str, DType] = {}
+
+
 def _define(name: str, number: int, kind: str, numpy: Any = None) -> DType:
-    dtype = object.__new__(DType)
+    dtype = object.__new__(_BrainFloat if name == "bfloat16" else DType)
     dtype.name, dtype.as_datatype_enum, dtype.kind = name, number, kind
-    dtype.numpy = np.dtype(numpy or name)
-    _BY_KEY[name] = _BY_KEY[number] = dtype
+    if type(dtype) is DType:
+        dtype.numpy = np.dtype(numpy or name)
+        OF_STORAGE[dtype if kind == "opaque" else dtype.numpy] = dtype
+    BY_NAME[name] = _BY_KEY[name] = _BY_KEY[number] = dtype
     return dtype
 
 
 float16 = _define("float16", 19, "float")
-bfloat16 = _define("bfloat16", 14, "float", ml_dtypes.bfloat16)
+bfloat16 = _define("bfloat16", 14, "float")
 float32 = _define("float32", 1, "float")
 float64 = _define("float64", 2, "float")
 int8 = _define("int8", 6, "int")
@@ -162,16 +193,12 @@ STRING = frozenset({string})
 QUANTIZED_DTYPES = frozenset({qint8, quint8, qint16, quint16, qint32})
 DIFFERENTIABLE = INEXACT | {resource, variant}
 
-# From the `dtype` attribute of a tensor's storage to the tensor's type.
-OF_STORAGE: dict[Any, DType] = {
-    (dtype if dtype.kind == "opaque" else dtype.numpy): dtype for dtype in _BY_KEY.values()
-}
 _BY_KEY.update({"half": float16, "float": float32, "double": float64, float: float32})
 
 
 def as_dtype(type_value: Any) -> DType:
     """The DType meant by a name, an enum number, a NumPy type or anything with a `dtype`."""
-    if type(type_value) is DType:
+    if isinstance(type_value, DType):
         return type_value
     if isinstance(type_value, (str, int)) or type_value is float:
         found = _BY_KEY.get(type_value)
@@ -182,6 +209,8 @@ def as_dtype(type_value: Any) -> DType:
             type_value if isinstance(type_value, (type, np.dtype)) else type_value.dtype
         )
         found = string if numpy.kind in "SUT" else OF_STORAGE.get(numpy.newbyteorder("="))
+        if found is None and numpy.name == "bfloat16" and numpy == bfloat16.numpy:
+            found = bfloat16
     else:
         found = None
     if found is None:

@@ -132,7 +132,8 @@ class Op:
             if not isinstance(tensor, EagerTensor):
                 raise TypeError(
                     f"{self.name}: {tensor!r} is out of scope: it belongs to a graph, and has no "
-                    f"value here. Return it from the function that made it (at {errors.user_line()})"
+                    "value here. Return it from the function that made it "
+                    f"(at {errors.user_line()})"
                 )
         handle = next(tensor.handle for tensor in inputs if isinstance(tensor, HandleTensor))
         return self.from_list(handle.execute(self, inputs, attrs))

@@ -22,7 +22,7 @@ from tensorbrook._src.core.dtypes import DType
 
 _WHOLE = re.compile(r"(\w+)\((.*?)\)(?: -> (.*))?")
 _BETWEEN_ITEMS = re.compile(r", (?=\w+: |\*, )")
-_FIXED_TYPES = {dtype.name: dtype for dtype in dtypes.OF_STORAGE.values()}
+_FIXED_TYPES = dtypes.BY_NAME
 # Type variables that mean "an index" wherever they appear.
 _INDEX_VARIABLES = "Tidx Tindices Tshape Tperm Tdim Taxis Index Tpaddings Tmultiples Tnumsegments"
 

@@ -45,8 +45,8 @@ class Variant:
 class VariableStorage(Resource):
     """A variable's current array.
 
-    Kernels never write into `array`: they replace it, so tensors read earlier keep their values.
-    Compiled code writes in place, but only after it has seen that nothing else holds the array.
+    Tensors read earlier keep their values: an update replaces `array`, or writes into it only after
+    its reference count has shown that nothing else holds it.
     """
 
     __slots__ = (

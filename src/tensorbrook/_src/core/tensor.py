@@ -209,7 +209,7 @@ class EagerTensor(Tensor):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return wrap, (self._array(),)
+        return _unpickle, (self._array(), self.dtype)
 
     def __format__(self, format_spec: str) -> str:
         return format(self.numpy() if self.dtype.is_numpy_compatible else str(self), format_spec)
@@ -272,3 +272,7 @@ def wrap(storage: Any) -> EagerTensor:
     tensor.storage = storage = storage if type(storage) is np.ndarray else as_storage(storage)
     tensor.dtype = OF_STORAGE[storage.dtype]
     return tensor
+
+
+def _unpickle(array: np.ndarray, dtype: DType) -> EagerTensor:
+    return wrap(array.astype(dtype.numpy, copy=False))

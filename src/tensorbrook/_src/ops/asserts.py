@@ -6,7 +6,6 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from tensorbrook._src.core import dtypes, errors, ir, mode, shapes, static
@@ -161,7 +160,7 @@ def assert_near(
     if x.dtype not in dtypes.INEXACT:
         raise ValueError(f"assert_near needs floating-point or complex values, not {x.dtype.name}")
     real = x.dtype.real_dtype
-    default = 10 * float(ml_dtypes.finfo(real.numpy).eps)
+    default = 10 * float(real.info.eps)
     rtol, atol = (convert_to_tensor(default if t is None else t, real) for t in (rtol, atol))
     near = arithmetic.abs_(x - y) < atol + rtol * arithmetic.abs_(y)
     data = ["x =", x, "and y =", y, "are not within rtol =", rtol, "and atol =", atol]

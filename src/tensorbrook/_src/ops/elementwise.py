@@ -13,15 +13,16 @@ from tensorbrook._src.core.conversion import (
     convert_alike,
     convert_to_indices,
     convert_to_tensor,
+    from_array,
     scalar_array,
 )
 from tensorbrook._src.core.dtypes import OF_STORAGE, DType
 from tensorbrook._src.core.mode import EAGER, kernel_context
 from tensorbrook._src.core.op import OPS, Call, Op, Rule, no_gradient
-from tensorbrook._src.core.tensor import EagerTensor, Tensor, as_storage
+from tensorbrook._src.core.tensor import EagerTensor, Tensor, as_storage, wrap
 from tensorbrook._src.ops.composites import ELEMENTWISE, rule_for
 
-_current_mode, _ndarray = mode.current, np.ndarray
+_current_mode, _ndarray, _NUMBERS = mode.current, np.ndarray, (float, int)
 
 
 class Unary(Protocol):
@@ -93,7 +94,10 @@ def unary(
     )
 
     def function(x: Any, name: str | None = None) -> Tensor:
-        if type(x) is not EagerTensor:
+        if type(x) is EagerTensor:
+            if _current_mode() is EAGER and x.dtype in types:
+                return wrap(kernel_context().run(kernel, x.storage))
+        else:
             try:
                 x = convert_to_tensor(x)
             except ValueError as error:
@@ -132,54 +136,65 @@ def binary(
         types=types,
         self_checking=True,
     )
-    return _publish(_binary_function(op, types), op, doc)
 
-
-def _binary_function(op: Op, types: frozenset[DType]) -> Callable[..., Tensor]:
-    """The hottest path there is: dispatch's eager case, written out for two operands."""
-    kernel = op.kernel
-
-    def function(x: Any, y: Any, name: str | None = None) -> Tensor:
-        if type(x) is EagerTensor:
-            dtype, a = x.dtype, x.storage
-            if type(y) is EagerTensor:
-                b = y.storage if y.dtype is dtype else None
-            else:
-                b = (
-                    scalar_array(y, None, dtype)
-                    if type(y) is float and dtype.kind == "float"
-                    else None
-                )
-        elif type(x) is float and type(y) is EagerTensor and y.dtype.kind == "float":
-            dtype, a, b = y.dtype, scalar_array(x, None, y.dtype), y.storage
-        else:
-            b = None
-        if b is None:
+    def general(x: Any, y: Any, name: str | None = None) -> Tensor:
+        if not (isinstance(x, Tensor) and isinstance(y, Tensor)):
             try:
                 x, y = convert_alike((x, y))
             except ValueError as error:
                 return rule_for(ELEMENTWISE, [x, y], error)(function, [x, y], {"name": name})
-        elif _current_mode() is EAGER and dtype in types:
-            try:
-                array = kernel_context().run(kernel, a, b)
-            except Exception:
-                pass  # Dispatch will fail in the same way, and word the error.
-            else:
-                result = EagerTensor()
-                result.storage = array = array if type(array) is _ndarray else as_storage(array)
-                result.dtype = OF_STORAGE[array.dtype]
-                return result
-        if type(x) is not type(y):
-            x, y = convert_alike((x, y))
         return op(x, y, name=name)
 
+    function = _publish(with_eager_shortcut(op, general), op, doc)
     return function
+
+
+def with_eager_shortcut(op: Op, general: Rule, swapped: bool = False) -> Rule:
+    """`general`, with the hottest path there is written out before it: a plain eager `op(x, y)`."""
+    kernel, types = op.kernel, op.signature.types["T"]
+
+    def function(x: Any, y: Any, name: str | None = None) -> Tensor:
+        if swapped:
+            x, y = y, x
+        if _current_mode() is EAGER:
+            try:
+                if type(x) is EagerTensor:
+                    dtype, a = x.dtype, x.storage
+                    same = type(y) is EagerTensor and y.dtype is dtype
+                    b = y.storage if same else _operand(y, dtype)
+                else:
+                    dtype = y.dtype if type(x) in _NUMBERS else x.dtype
+                    a, b = _operand(x, dtype), _operand(y, dtype)
+                if dtype in types:
+                    array = kernel_context().run(kernel, a, b)
+                    result = EagerTensor()
+                    result.storage = array = array if type(array) is _ndarray else as_storage(array)
+                    result.dtype = OF_STORAGE[array.dtype]
+                    return result
+            except Exception:
+                pass  # The general way takes more kinds of operand, and words errors well.
+        return general(x, y) if name is None else general(x, y, name)
+
+    return function
+
+
+def _operand(value: Any, dtype: DType) -> Any:
+    """The array of a Python number, an eager tensor or a variable. Anything else raises."""
+    if type(value) in _NUMBERS:
+        return scalar_array(value, dtype, None)
+    if value.dtype is not dtype:
+        raise TypeError
+    return value.storage if type(value) is EagerTensor else value.handle.storage.read()
 
 
 def unbroadcast(g: Tensor, own: Tensor, other: Tensor) -> Tensor:
     """Sum the gradient of an op's output over the axes along which it broadcast `own` to `other`."""
     dims, other_dims = own.dims, other.dims
     if dims is not None and other_dims is not None:
+        if (dims == other_dims and None not in dims) or not other_dims:
+            return g
+        if dims == other_dims[1:] and None not in dims:  # A bias.
+            return OPS["Sum"](g, from_array(scalar_array(0, None, None)))
         added = len(other_dims) - len(dims)
         pairs = list(zip(((1,) * added + dims)[::-1], other_dims[::-1]))
         if all(mine is not None or theirs == 1 for mine, theirs in pairs):

@@ -10,6 +10,7 @@ from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.op import Op, Rule
 from tensorbrook._src.core.tensor import Operators, Tensor
 from tensorbrook._src.ops import arithmetic, bitwise, comparisons, matmul, slicing
+from tensorbrook._src.ops.elementwise import with_eager_shortcut
 
 _OPERANDS = (Operators, np.ndarray, np.generic, int, float, complex, str, bytes, list, tuple)
 
@@ -86,5 +87,9 @@ def install() -> None:
     for name, function in reflectable.items():
         methods[name] = _deferring(function, f"__r{name}__")
         methods["r" + name] = _reflected(function)
+        op = arithmetic.realdiv.op if name == "truediv" else getattr(function, "op", None)
+        if op is not None:
+            methods[name] = with_eager_shortcut(op, methods[name])
+            methods["r" + name] = with_eager_shortcut(op, function, swapped=True)
     for name, function in methods.items():
         setattr(Operators, f"__{name}__", function)

@@ -88,11 +88,6 @@ class _ThroughCreators(type):
         return create(**(_DEFAULT_ARGUMENTS | dict(zip(_DEFAULT_ARGUMENTS, args)) | kwargs))
 
 
-def _on_value(name: str) -> Callable[[Any, Any], Tensor]:
-    """An operator that reads the variable first, which puts it on the fast path of tensors."""
-    return lambda self, other: getattr(self.read_value(), name)(other)
-
-
 def _scatter(op: Op) -> Callable[..., Variable]:
     def method(
         self: Variable, sparse_delta: Any, use_locking: bool = False, name: str | None = None
@@ -355,11 +350,6 @@ class Variable(Operators, Trackable, metaclass=_ThroughCreators):
 
     def __iter__(self) -> Iterator[Tensor]:
         return iter(self.read_value())
-
-    __add__, __radd__ = _on_value("__add__"), _on_value("__radd__")
-    __sub__, __rsub__ = _on_value("__sub__"), _on_value("__rsub__")
-    __mul__, __rmul__ = _on_value("__mul__"), _on_value("__rmul__")
-    __truediv__, __rtruediv__ = _on_value("__truediv__"), _on_value("__rtruediv__")
 
     def _not_in_place(self, other: Any) -> NoReturn:
         raise RuntimeError(

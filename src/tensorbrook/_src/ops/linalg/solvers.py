@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from tensorbrook._src.core import dtypes, shapes
@@ -138,7 +137,7 @@ def _longer_side(a: Tensor, dtype: dtypes.DType) -> Tensor:
 
 
 def _epsilon(dtype: dtypes.DType) -> float:
-    return float(ml_dtypes.finfo(dtype.numpy).eps)
+    return float(dtype.info.eps)
 
 
 def _pseudo_inverse(a: Tensor, cutoff: Any, ridge: Any = 0.0, name: str | None = None) -> Tensor:

@@ -6,7 +6,6 @@ import functools
 import math
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from tensorbrook._src.core import dtypes, shapes
@@ -166,7 +165,7 @@ def _gamma(draw: Any, alpha: Any, beta: Any, dtype: Any) -> Tensor:
     alpha = convert_to_tensor(alpha, dtype)
     beta = convert_to_tensor(1 if beta is None else beta, dtype)
     both = shaping.broadcast_dynamic_shape(shaping.shape_of(alpha), shaping.shape_of(beta))
-    smallest = float(ml_dtypes.finfo(alpha.dtype.numpy).tiny)
+    smallest = float(alpha.dtype.info.tiny)
     return arithmetic.maximum(smallest, draw(layout.broadcast_to(alpha, both)) / beta)
 
 
