@@ -80,7 +80,7 @@ def _eager_gradient(call: Call, gradients: Sequence[Tensor | None]) -> list[Any]
                 zeros_for(call.outputs[i]) if gradients[i] is None else gradients[i]
                 for i in order.pullback.seeded
             ]
-            return order.apply(seeds, call.inputs, call.outputs)  # type: ignore[arg-type]
+            return order.apply(seeds, call.inputs, call.outputs)
     raise LookupError(f"the call of {call.attrs['f'].name} kept nothing for a gradient")
 
 

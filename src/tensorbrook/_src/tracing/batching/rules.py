@@ -276,7 +276,8 @@ def _segments(call: BatchedCall) -> Any:
 @rule_for("MatMul")
 def _matmul(call: BatchedCall) -> Any:
     flips = {name: call.attrs[name] for name in ("transpose_a", "transpose_b")}
-    return matmul.matmul(*map(tensor_of, call.inputs), **flips)
+    a, b = map(tensor_of, call.inputs)
+    return matmul.matmul(a, b, **flips)
 
 
 @rule_for("Einsum")

@@ -57,7 +57,9 @@ def _lower(index: ir.Value, arguments: Sequence[Any], branches: Sequence[Graph])
     if index.known is not None:
         return lower_graph(_chosen(branches, index.static()), arguments)
     builder = ir.active_builder()
-    outside, regions, arms = builder.region, [], []
+    outside = builder.region
+    regions: list[ir.Region] = []
+    arms: list[list[Any]] = []
     merged: list[Any] = []
 
     def varying(_: Any, *arrays: Any) -> ir.Value | int:
@@ -109,7 +111,7 @@ def _dense(sources: Any, gradients: list[Any]) -> list[Any]:
 
 def _return_residuals(backward: Sequence[Pullback]) -> dict[int, int]:
     """Each branch returns the residuals of all, with fakes for those that are not its own."""
-    positions = {}
+    positions: dict[int, int] = {}
     for pullback in backward:
         positions |= pullback.return_intermediates()
         for other in (each.forward for each in backward):

@@ -170,7 +170,7 @@ def _lower_split(tensor: ir.Value, shape: ir.Value, lengths: ir.Value) -> Lowere
     return LoweredList(ir.constant(len(sizes), dtypes.int32), rows)
 
 
-SPLIT = Op(
+SPLIT: Op = Op(
     "TensorListSplit(tensor: element_dtype, element_shape: shape_type, lengths: int64)"
     " -> output_handle: variant",
     kernel=_split,

@@ -154,7 +154,7 @@ def _lower_length(handle: Any) -> ir.Value:
 
 LENGTH = Op(
     "TensorListLength(input_handle: variant) -> length: int32",
-    kernel=lambda handle: np.int32(checked_list(handle).length),
+    kernel=lambda handle: np.array(checked_list(handle).length, np.int32),
     shape=lambda handle: (),
     gradient=no_gradient,
     lower=_lower_length,
@@ -174,7 +174,7 @@ def _lower_resize(handle: Any, size: ir.Value) -> LoweredList:
     return LoweredList(size, combine(cut, [as_list(handle).items]))
 
 
-RESIZE = Op(
+RESIZE: Op = Op(
     "TensorListResize(input_handle: variant, size: int32) -> output_handle: variant",
     kernel=lambda handle, size: checked_list(handle).resized(checked_size(size)),
     shape=lambda handle, size: (),
@@ -251,7 +251,7 @@ def _set_item_gradient(call: Call, g: Tensor) -> list[Tensor | None]:
     return [rest, None, GET_ITEM(g, index, shaping.shape_of(like), element_dtype=like.dtype)]
 
 
-SET_ITEM = Op(
+SET_ITEM: Op = Op(
     "TensorListSetItem(input_handle: variant, index: int32, item: element_dtype, *, "
     "resize_if_index_out_of_bounds: bool = False) -> output_handle: variant",
     kernel=_set_item,
@@ -308,7 +308,7 @@ def stacked_items(
     hint = decoded_dims(shape.tolist())
     items = _filled(handle, indices, hint, dtype)
     if not items:
-        dims = handle.rows.shape[1:] if handle.is_dense else handle.item_dims(hint)
+        dims: Any = handle.rows.shape[1:] if handle.is_dense else handle.item_dims(hint)
         return np.empty((0, *dims), dtype.numpy)
     if len(found := {item.shape for item in items}) > 1:
         raise ValueError(f"cannot stack items of shapes {', '.join(map(shapes.show, found))}")

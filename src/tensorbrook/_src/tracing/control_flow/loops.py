@@ -120,7 +120,7 @@ def _listed(result: Any) -> Any:
 
 def _run_eagerly(cond: Any, body: Any, loop_vars: Any, limit: Tensor | None) -> Any:
     state = loop_vars
-    for _ in itertools.count() if limit is None else range(int(limit)):
+    for _ in itertools.count() if limit is None else range(int(limit.numpy())):
         if not cond(*state):
             break
         state = _listed(body(*state))

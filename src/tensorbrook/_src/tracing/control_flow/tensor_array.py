@@ -62,7 +62,7 @@ class TensorArray(CompositeTensor):
         self._flow = flow
         self._items: list[Tensor | None] = []
         if flow is None and executing_eagerly():
-            self._items = [None] * int(_indices(size))
+            self._items = [None] * int(_indices(size).numpy())
         elif flow is None:
             self._flow = self._reserve(size, name)
         elif getattr(flow, "dtype", None) is not dtypes.variant:

@@ -179,7 +179,7 @@ def add_loop(
         cond.outputs = [cond.capture(proceed(*cond.inputs))]
     with body.as_default():
         results = step(*body.inputs)
-        body.outputs = [body.inputs[0] + 1, *map(body.capture, results)]
+        body.outputs = list(map(body.capture, [body.inputs[0] + 1, *results]))
     externals = bodies.share_captures([cond, body])
     body.outputs += body.inputs[len(starts) :]
     return WHILE(*starts, *externals, cond=cond, body=body, name=name)[1 : len(starts)]
