@@ -32,7 +32,7 @@ def message(name: str) -> Any:
 
 
 def enum(name: str) -> Any:
-    """An enum, such as "DataType", with `Name(number)`, `Value(name)` and its values as attributes."""
+    """An enum, such as "DataType", with `Name(number)` and `Value(name)`."""
     from google.protobuf.internal.enum_type_wrapper import EnumTypeWrapper  # noqa: PLC0415
 
     with _building:

@@ -27,5 +27,6 @@ if _typing.TYPE_CHECKING:
         parse_tensor as parse_tensor,
         serialize_tensor as serialize_tensor,
     )
+    from tensorbrook.io import gfile as gfile
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

@@ -1,0 +1,1 @@
+"""Filesystems, and the framing of records in files."""
