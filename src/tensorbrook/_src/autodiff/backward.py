@@ -70,12 +70,15 @@ def backward(
     while calls:
         call, needed = calls.pop()
         gradients: list[Any] = []
-        for output in call.outputs:
-            terms = pending.pop(key(output), None)
-            gradients.append(terms and aggregate(terms))
-            if terms and key(output) in wanted:
-                pending[key(output)] = gradients[-1:]
-        if all(gradient is None for gradient in gradients):
+        reached = False
+        for name in map(key, call.outputs):
+            terms = pending.pop(name, None)
+            gradients.append(terms and (aggregate(terms) if len(terms) > 1 else terms[0]))
+            if terms:
+                reached = True
+                if name in wanted:
+                    pending[name] = gradients[-1:]
+        if not reached:
             continue
         call.needed = needed
         for tensor, is_needed, gradient in zip(call.inputs, needed, run_rule(call, gradients)):

@@ -11,7 +11,7 @@ from tensorbrook._src.core import nest
 from tensorbrook._src.core.dtypes import DIFFERENTIABLE
 from tensorbrook._src.core.indexed_slices import IndexedSlices
 from tensorbrook._src.core.specs import CompositeTensor
-from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.core.tensor import EagerTensor, Operators, Tensor
 
 
 class UnconnectedGradients(enum.Enum):
@@ -53,6 +53,9 @@ def pack_gradients(
     structure: Any, gradients: Sequence[Gradient | None], unconnected: Any = "none"
 ) -> Any:
     """One gradient for each of the `source_tensors`, in the form of `structure`."""
+    flat = type(structure) is list and {*map(type, gradients)} == {EagerTensor}
+    if flat and all(isinstance(each, Operators) for each in structure):
+        return list(gradients)
     as_zeros = UnconnectedGradients(unconnected) is UnconnectedGradients.ZERO
     remaining = iter(gradients)
     return nest.map_structure(lambda leaf: _gradient_of(leaf, remaining, as_zeros), structure)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -22,6 +23,9 @@ from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.indexed_slices import IndexedSlices
 from tensorbrook._src.core.mode import executing_eagerly
 from tensorbrook._src.core.tensor import Tensor
+
+# Untracked tensors all have 0, and no source does.
+_identity = operator.attrgetter("trace_id")
 
 
 class GradientTape:
@@ -94,14 +98,14 @@ class GradientTape:
         unconnected = UnconnectedGradients(unconnected_gradients)
         targets, seeds = _seeded(target, output_gradients)
         trace, flat = self._trace, source_tensors(sources)
-        target_ids = set(map(id, targets))
-        known = [each for each in flat if trace.tracks(each) or id(each) in target_ids]
+        target_ids = set(map(trace_id, targets))
+        known = [each for each in flat if trace.tracks(each) or each.trace_id in target_ids]
         if not self._persistent:
             self.__exit__()
             self._used_up = True
         release = None if self._persistent else lambda: trace.clear(targets + known)
         found = dict(
-            zip(map(id, known), backward(targets, seeds, known, trace.producer, trace_id, release))
+            zip(map(id, known), backward(targets, seeds, known, trace.producer, _identity, release))
         )
         return pack_gradients(sources, [found.get(id(each)) for each in flat], unconnected)
 
@@ -194,6 +198,8 @@ class GradientTape:
 
 def _seeded(target: Any, output_gradients: Any) -> tuple[list[Tensor], list[Gradient | None]]:
     """The tensors to start from, each with its given gradient or None."""
+    if output_gradients is None and isinstance(target, Tensor):
+        return [target], [None]
     leaves = nest.flatten(target)
     given = [] if output_gradients is None else nest.flatten(output_gradients)
     targets, seeds = [], []

@@ -192,10 +192,10 @@ def add_recorder(recorder: mode.Recorder, first: bool) -> None:
     """Tapes go first, so that each has seen an op before an accumulator builds on its results."""
     current = mode.current()
     others = current.recorders
-    mode.switch(current._replace(recorders=(recorder, *others) if first else (*others, recorder)))
+    mode.switch(current.with_recorders((recorder, *others) if first else (*others, recorder)))
 
 
 def remove_recorder(recorder: mode.Recorder) -> None:
     current = mode.current()
     others = tuple(each for each in current.recorders if each is not recorder)
-    mode.switch(current._replace(recorders=others))
+    mode.switch(current.with_recorders(others))

@@ -79,12 +79,19 @@ def convert_to_tensor(
 
 def convert_alike(values: Iterable[Any], dtype_hint: Any = None) -> list[Tensor]:
     """Operands that should share a dtype: that of the first tensor among them, or of the first."""
-    values = [convert_to_tensor(each) if _converts_itself(each) else each for each in values]
-    hint = next((each.dtype for each in values if isinstance(each, Tensor)), dtype_hint)
-    tensors = []
-    for each in values:
-        tensors.append(convert_to_tensor(each, None, hint))
-        hint = hint or tensors[0].dtype
+    tensors, hint, all_done = list(values), None, True
+    for index, each in enumerate(tensors):
+        if not isinstance(each, Tensor):
+            if not hasattr(each, "__tf_tensor__"):
+                all_done = False
+                continue
+            each = tensors[index] = each.__tf_tensor__(None, None)
+        hint = hint or each.dtype
+    if not all_done:
+        hint = hint or dtype_hint
+        for index, each in enumerate(tensors):
+            tensors[index] = convert_to_tensor(each, None, hint)
+            hint = hint or tensors[0].dtype
     return tensors
 
 

@@ -36,6 +36,9 @@ class Mode(NamedTuple):
     # The mode in which the tracing of `graph` began, for `init_scope` to return to.
     outer: Mode | None = None
 
+    def with_recorders(self, recorders: tuple[Recorder, ...]) -> Mode:
+        return Mode(self.graph, recorders, self.executor, self.outer)
+
 
 EAGER = Mode()
 _current = contextvars.ContextVar("tensorbrook.mode", default=EAGER)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from tensorbrook._src.core.tensor import EagerTensor, HandleTensor, Tensor, wrap
 
 Rule = Callable[..., Any]
 OPS: dict[str, Op] = {}
+_storage_of, _dtype_of = operator.attrgetter("storage"), operator.attrgetter("dtype")
 
 
 def no_gradient(call: Any, *gradients: Any) -> list[None]:
@@ -105,19 +107,24 @@ class Op:
         return result
 
     def _run(self, inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Any:
-        arrays, types = [], []
+        arrays: tuple[Any, ...]
+        types: tuple[DType, ...]
         try:
-            for tensor in inputs:
-                arrays.append(tensor.storage)
-                types.append(tensor.dtype)
+            if len(inputs) == 2:
+                x, y = inputs
+                arrays, types = (x.storage, y.storage), (x.dtype, y.dtype)
+            elif len(inputs) == 1:
+                arrays, types = (inputs[0].storage,), (inputs[0].dtype,)
+            else:
+                arrays, types = tuple(map(_storage_of, inputs)), tuple(map(_dtype_of, inputs))
         except AttributeError:
             return self._run_elsewhere(inputs, attrs)
         for name in self._type_attrs:
-            types.append(attrs[name])
+            types += (attrs[name],)
         try:
-            if tuple(types) not in self.accepted:
+            if types not in self.accepted:
                 self.signature.output_types(self.signature.bind(types[: len(inputs)], attrs))
-                self.accepted.add(tuple(types))
+                self.accepted.add(types)
             if self.prefers_native and Op.accelerator is not None:
                 return Op.accelerator(self, inputs, attrs)
             if not self.self_checking:
@@ -125,7 +132,7 @@ class Op:
             result = kernel_context().run(self.kernel, *arrays, **attrs)
         except Exception as error:
             raise self.explain(error, inputs, attrs, errors.user_line()) from error.__cause__
-        return wrap(result) if self.single_output else [wrap(each) for each in result or ()]
+        return wrap(result) if self.single_output else list(map(wrap, result or ()))
 
     def _run_elsewhere(self, inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Any:
         for tensor in inputs:

@@ -8,19 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import dtypes, ir, shapes, static
+from tensorbrook._src.core import dtypes, ir, mode, shapes, static
 from tensorbrook._src.core.conversion import (
     convert_alike,
     convert_to_indices,
     convert_to_tensor,
     from_array,
+    scalar_array,
 )
 from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.errors import reject
 from tensorbrook._src.core.op import Op, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.storage import Variant
-from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.core.tensor import Tensor, wrap
 from tensorbrook._src.ops import (
     affine,
     arithmetic,
@@ -71,18 +72,32 @@ def zero_of(dtype: DType) -> np.ndarray:
     return np.array(b"" if dtype is dtypes.string else 0, dtype.numpy)
 
 
+def _filled(shape: Any, value: np.ndarray, name: str, layout: None) -> Tensor:
+    """Small eager tensors, such as the ones that start a backward pass, skip dispatch."""
+    plain = type(shape) in (tuple, list) and all(type(size) is int and size >= 0 for size in shape)
+    if plain and layout is None and mode.current() is mode.EAGER and 0 < math.prod(shape) < 1 << 20:
+        array = np.empty(shape, value.dtype)
+        array[...] = value
+        return wrap(array)
+    return fill(shape, from_array(value), name, layout)
+
+
+def _like(x: Tensor) -> Any:
+    return x.dims if shapes.is_known(x.dims) else shaping.shape(x)
+
+
 def zeros(
     shape: Any, dtype: Any = dtypes.float32, name: str | None = None, layout: None = None
 ) -> Tensor:
     """A tensor of zeros, or of empty strings."""
-    return fill(shape, from_array(zero_of(dtypes.as_dtype(dtype))), name or "zeros", layout)
+    return _filled(shape, zero_of(dtypes.as_dtype(dtype)), name or "zeros", layout)
 
 
 def ones(
     shape: Any, dtype: Any = dtypes.float32, name: str | None = None, layout: None = None
 ) -> Tensor:
     """A tensor of ones."""
-    return fill(shape, convert_to_tensor(True, dtype), name or "ones", layout)
+    return _filled(shape, scalar_array(True, dtypes.as_dtype(dtype), None), name or "ones", layout)
 
 
 ZEROS_LIKE = Op(
@@ -108,7 +123,7 @@ def zeros_like(
     x = convert_to_tensor(input)
     if x.dtype is dtypes.variant:
         return ZEROS_LIKE(x, name=name)
-    return zeros(shaping.shape_of(x), dtype or x.dtype, name, layout)
+    return zeros(_like(x), dtype or x.dtype, name, layout)
 
 
 @elementwise_in(1)
@@ -117,7 +132,7 @@ def ones_like(
 ) -> Tensor:
     """Ones in the shape of `input`, and by default of its dtype."""
     x = convert_to_tensor(input)
-    return ones(shaping.shape_of(x), dtype or x.dtype, name, layout)
+    return ones(_like(x), dtype or x.dtype, name, layout)
 
 
 def _range_length(start: Any, limit: Any, delta: Any) -> int:

@@ -158,13 +158,9 @@ def with_eager_shortcut(op: Op, general: Rule, swapped: bool = False) -> Rule:
             x, y = y, x
         if _current_mode() is EAGER:
             try:
-                if type(x) is EagerTensor:
-                    dtype, a = x.dtype, x.storage
-                    same = type(y) is EagerTensor and y.dtype is dtype
-                    b = y.storage if same else _operand(y, dtype)
-                else:
-                    dtype = y.dtype if type(x) in _NUMBERS else x.dtype
-                    a, b = _operand(x, dtype), _operand(y, dtype)
+                dtype = y.dtype if type(x) in _NUMBERS else x.dtype
+                a = x.storage if type(x) is EagerTensor else _operand(x, dtype)
+                b = y.storage if type(y) is EagerTensor and y.dtype is dtype else _operand(y, dtype)
                 if dtype in types:
                     array = kernel_context().run(kernel, a, b)
                     result = EagerTensor()
@@ -179,12 +175,12 @@ def with_eager_shortcut(op: Op, general: Rule, swapped: bool = False) -> Rule:
 
 
 def _operand(value: Any, dtype: DType) -> Any:
-    """The array of a Python number, an eager tensor or a variable. Anything else raises."""
+    """The array of a Python number or a variable. Anything else raises."""
     if type(value) in _NUMBERS:
         return scalar_array(value, dtype, None)
     if value.dtype is not dtype:
         raise TypeError
-    return value.storage if type(value) is EagerTensor else value.handle.storage.read()
+    return value.handle.storage.array
 
 
 def unbroadcast(g: Tensor, own: Tensor, other: Tensor) -> Tensor:

@@ -206,10 +206,13 @@ class Variable(Operators, Trackable, metaclass=_ThroughCreators):
 
     def read_value(self) -> Tensor:
         """The value now. Later assignments leave the result as it is."""
-        if _current_mode() is not EAGER:
+        current = _current_mode()
+        if current is not EAGER and (current.graph or current.executor):
             return ops.READ_VARIABLE(self.handle, dtype=self.dtype)
         value = EagerTensor()
         value.storage, value.dtype = self._storage.array, self.dtype
+        for recorder in current.recorders:
+            recorder.record(ops.READ_VARIABLE, (self.handle,), {"dtype": self.dtype}, (value,))
         return value
 
     value = read_value
