@@ -15,6 +15,7 @@ if _typing.TYPE_CHECKING:
         config as config,
         data as data,
         debugging as debugging,
+        distribute as distribute,
         dtypes as dtypes,
         errors as errors,
         experimental as experimental,

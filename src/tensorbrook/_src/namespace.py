@@ -16,6 +16,20 @@ from typing import Any
 
 _IMPORT = re.compile(r"from ([\w.]+) import (\([^)]*\)|.*)")
 _NAME = re.compile(r"(\w+) as (\w+)")
+# These belong to Keras. `dir` leaves them out, since loading one installs the `tensorflow` alias.
+_IN_KERAS = {
+    f"tensorbrook.{name}" for name in "keras initializers losses metrics optimizers".split()
+}
+
+
+class _KerasFinder:
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if ".".join(name.split(".")[:2]) not in _IN_KERAS:
+            return None
+        return importlib.import_module("tensorbrook._src.compat.alias").keras_spec(name)
+
+
+sys.meta_path.insert(0, _KerasFinder())
 
 
 def lazy(namespace: str) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
@@ -35,6 +49,8 @@ def lazy(namespace: str) -> tuple[Callable[[str], Any], Callable[[], list[str]]]
     def get(name: str) -> Any:
         if name == "__all__":
             return [each for each in exports() if not each.startswith("_")]
+        if f"{namespace}.{name}" in _IN_KERAS:
+            return importlib.import_module(f"{namespace}.{name}")
         if name not in exports():
             path = f"{namespace}.{name}".partition(".")[2]
             raise AttributeError(f"tf.{path} is not supported by tensorbrook")

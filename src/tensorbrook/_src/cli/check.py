@@ -19,6 +19,8 @@ def _is_supported(name: names.Dotted) -> bool:
         functools.reduce(getattr, name, tensorbrook)
     except AttributeError:
         return False
+    except ImportError:
+        pass  # It is in tf.keras, which only needs its extra.
     return True
 
 

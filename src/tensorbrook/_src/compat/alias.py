@@ -11,17 +11,25 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from tensorbrook._src.core import extras
+
 _ALIAS, _PACKAGE = "tensorflow", "tensorbrook"
 # Names for the package itself, the longest first.
 _ROOTS = (f"{_ALIAS}.compat.v2", _ALIAS)
+_PRIVATE_ROOTS = (f"{_ALIAS}.python", f"{_ALIAS}.compiler")
 
 
 class _AliasImporter:
     """Finds `tensorflow.x` wherever `tensorbrook.x` exists, and loads it as that very module."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name.startswith(_PRIVATE_ROOTS):
+            return importlib.import_module(f"{__package__}.keras.private_modules").spec_for(name)
         own_name = _own_name(name)
-        own = own_name and importlib.util.find_spec(own_name)
+        return self.spec_like(name, own_name) if own_name else None
+
+    def spec_like(self, name: str, own_name: str) -> ModuleSpec | None:
+        own = importlib.util.find_spec(own_name)
         if not own:
             return None
         spec = ModuleSpec(name, self, origin=own.origin, loader_state=own_name)  # type: ignore[arg-type]
@@ -37,6 +45,14 @@ class _AliasImporter:
 
 
 _IMPORTER = _AliasImporter()
+
+
+def keras_spec(name: str) -> ModuleSpec | None:
+    """How to import `tensorbrook.keras`, a short cut such as `tensorbrook.losses`, or a part."""
+    install()
+    extras.require("keras", "keras")
+    part = name.removeprefix(_PACKAGE).removeprefix(".keras")
+    return _IMPORTER.spec_like(name, f"keras._tf_keras.keras{part}")
 
 
 def _own_name(name: str) -> str | None:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
-from tensorbrook._src.core import dtypes, shapes
+from tensorbrook._src.core import dtypes, shapes, types
 from tensorbrook._src.core.dtypes import OF_STORAGE, DType
 from tensorbrook._src.core.shapes import Dims, TensorShape
 from tensorbrook._src.core.storage import DEFAULT_DEVICE, Handle, Resource, Variant
@@ -17,7 +17,7 @@ _Unary = Callable[[Any], "Tensor"]
 _Binary = Callable[[Any, Any], "Tensor"]
 
 
-class Operators:
+class Operators(types.Tensor):
     """The operators of tensors and variables. `ops/operators.py` supplies them."""
 
     __slots__ = ()

@@ -1,0 +1,1 @@
+"""What Keras needs beyond the ordinary public API."""

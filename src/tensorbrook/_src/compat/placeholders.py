@@ -1,0 +1,33 @@
+"""Inputs of a graph that is built by hand."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tensorbrook._src.core import dtypes, mode, shapes
+from tensorbrook._src.core.conversion import constant
+from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.sparse.tensor import SparseTensor
+
+
+def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tensor:
+    """A tensor of the current graph that has no value until one is fed."""
+    graph = mode.current().graph
+    if graph is None:
+        raise RuntimeError("a placeholder needs a graph, and ops are being run eagerly")
+    return graph.placeholder(dtypes.as_dtype(dtype), shapes.as_dims(shape), name)
+
+
+def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> SparseTensor:
+    """A sparse tensor whose parts are placeholders."""
+    dims = shapes.as_dims(shape)
+    rank = None if dims is None else len(dims)
+    values = placeholder(dtype, [None], name and f"{name}/values")
+    indices = placeholder(dtypes.int64, [None, rank], name and f"{name}/indices")
+    if shapes.element_count(dims) is None:
+        dense_shape = placeholder(dtypes.int64, [rank], name and f"{name}/shape")
+    else:
+        dense_shape = constant(dims, dtypes.int64)
+    result = SparseTensor(indices, values, dense_shape)
+    result.set_shape(dims)
+    return result

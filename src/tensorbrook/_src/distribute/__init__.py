@@ -1,0 +1,1 @@
+"""tf.distribute: strategies, and the contexts that they run functions in."""

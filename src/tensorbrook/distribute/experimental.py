@@ -1,0 +1,10 @@
+"""tf.distribute.experimental."""
+
+import typing as _typing
+
+from tensorbrook._src import namespace as _namespace
+
+if _typing.TYPE_CHECKING:
+    from tensorbrook._src.distribute.context import ValueContext as ValueContext
+
+__getattr__, __dir__ = _namespace.lazy(__name__)
