@@ -35,6 +35,7 @@ if _typing.TYPE_CHECKING:
         strings as strings,
         sysconfig as sysconfig,
         test as test,
+        train as train,
         types as types,
         version as version,
     )

@@ -5,7 +5,6 @@ import typing as _typing
 from tensorbrook._src import namespace as _namespace
 
 if _typing.TYPE_CHECKING:
-    from tensorbrook._src.ops.ragged.counting import bincount as bincount
     from tensorbrook._src.ops.sparse.arrays import (
         concat as concat,
         expand_dims as expand_dims,

@@ -19,7 +19,7 @@ from tensorbrook._src.core.signature import Argument, Signature
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import scopes
 
-_LAYERS_WITH_OPS = ("ops", "state", "autodiff", "tracing", "data")
+_LAYERS_WITH_OPS = ("ops", "state", "autodiff", "tracing", "data", "formats")
 
 # Inputs and attrs that have another name in Python than in a saved graph.
 _RENAMED = {

@@ -9,6 +9,6 @@ if _typing.TYPE_CHECKING:
         placeholder as placeholder,
         sparse_placeholder as sparse_placeholder,
     )
-    from tensorbrook.compat.v1 import nn as nn
+    from tensorbrook.compat.v1 import nn as nn, train as train
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

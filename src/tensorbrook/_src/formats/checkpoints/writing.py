@@ -1,0 +1,118 @@
+"""Writes a tensor bundle. Whenever a write stops, the prefix holds a whole one: old or new."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from tensorbrook._src import protos
+from tensorbrook._src.core import dtypes, errors
+from tensorbrook._src.files import gfile
+from tensorbrook._src.formats.checkpoints import coding, paths, payloads, reading, table
+from tensorbrook._src.formats.checkpoints.regions import Region
+from tensorbrook._src.ops.tensor_protos import shape_to_proto
+
+
+def write_bundle(prefix: Any, tensors: Mapping[str, np.ndarray]) -> None:
+    """Write arrays under their names."""
+    write_regions(prefix, ((name, None, array) for name, array in tensors.items()))
+
+
+def write_regions(
+    prefix: Any, tensors: Iterable[tuple[str | bytes, Region | None, np.ndarray]]
+) -> None:
+    """Write arrays that are each a named tensor, or a region of one."""
+    prefix = paths.as_path(prefix)
+    gfile.makedirs(gfile.dirname(prefix))
+    entries: dict[bytes, Any] = {}
+    with paths.temporary(prefix) as draft:
+        with gfile.reporting(prefix), gfile.open_stream(draft, "wb") as file:
+            offset = 0
+            for name, region, array in tensors:
+                key = os.fsencode(name)
+                if region is not None and region.shape != array.shape:
+                    raise ValueError(
+                        f"{name!r} has the shape {list(array.shape)}, "
+                        f"but its slice has {list(region.shape)}"
+                    )
+                if region is not None and region.shape != region.whole:
+                    _add(entries, key, _entry(array, region.whole, slices=[region.to_proto()]))
+                    key = coding.slice_key(key, region.extents)
+                size, checksum = payloads.write(file, array)
+                entry = _entry(array, array.shape, offset=offset, size=size, crc32c=checksum)
+                _add(entries, key, entry)
+                offset += size
+        _commit(prefix, [draft], entries)
+
+
+def merge_bundles(sources: Sequence[str], prefix: str) -> None:
+    """Move the tensors of several bundles into one."""
+    shards: list[str] = []
+    entries: dict[bytes, Any] = {}
+    for source in sources:
+        count, more = reading.read_index(source)
+        if count > len(paths.existing_shards(source)):
+            raise errors.NotFoundError.of(f"{source} lacks some of its {count} data files")
+        for key, entry in more.items():
+            entry.shard_id += 0 if entry.slices else len(shards)
+            _add(entries, key, entry)
+        shards += paths.shards_of(source, count)
+    gfile.makedirs(gfile.dirname(prefix))
+    _commit(prefix, shards, entries)
+    paths.discard(*(paths.index_of(source) for source in sources if source != prefix))
+
+
+def _entry(array: np.ndarray, shape: tuple[int, ...], **fields: Any) -> Any:
+    dtype = dtypes.OF_STORAGE[array.dtype].as_datatype_enum
+    return protos.BundleEntryProto(dtype=dtype, shape=shape_to_proto(shape), **fields)
+
+
+def _add(entries: dict[bytes, Any], key: bytes, entry: Any) -> None:
+    if not key:
+        raise ValueError("a tensor in a checkpoint needs a name")
+    first = entries.setdefault(key, entry)
+    if first is entry:
+        return
+    if not (first.slices and entry.slices):
+        raise ValueError(f"two tensors are named {key!r}")
+    if (first.dtype, first.shape) != (entry.dtype, entry.shape):
+        raise ValueError(f"the slices of {key!r} disagree about its dtype or shape")
+    first.slices.extend(entry.slices)
+
+
+def _commit(prefix: str, drafts: Sequence[str], entries: Mapping[bytes, Any]) -> None:
+    """Give finished data files their names, and then replace the index, which is one step."""
+    count, names = len(drafts), paths.shards_of(prefix, len(drafts))
+    stale = set(paths.existing_shards(prefix)) - set(names)
+    if gfile.exists(paths.index_of(prefix)):
+        # The old index may point at these very names. The number of shards is part of a name, so
+        # an index that declares another number can point at the new data while they are replaced.
+        spare_count = 1 + max([count, *(int(path.rpartition("-")[2]) for path in stale)])
+        spares = paths.shards_of(prefix, spare_count)[:count]
+        for draft, spare in zip(drafts, spares):
+            _duplicate(draft, spare)
+        _write_index(prefix, spare_count, entries)
+        stale.update(spares)
+    for draft, name in zip(drafts, names):
+        if draft != name:
+            gfile.rename(draft, name, overwrite=True)
+    _write_index(prefix, count, entries)
+    paths.discard(*stale)
+
+
+def _duplicate(source: str, target: str) -> None:
+    if "://" not in source:
+        with suppress(OSError):  # Not every disk has hard links.
+            return os.link(source, target)
+    gfile.copy(source, target, overwrite=True)
+
+
+def _write_index(prefix: str, shard_count: int, entries: Mapping[bytes, Any]) -> None:
+    version = {"producer": reading.FORMAT_VERSION}
+    header = protos.BundleHeaderProto(num_shards=shard_count, version=version)
+    items = {key: message.SerializeToString() for key, message in {b"": header, **entries}.items()}
+    gfile.write_atomically(paths.index_of(prefix), table.encode(items))

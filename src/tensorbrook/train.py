@@ -1,0 +1,17 @@
+"""tf.train."""
+
+import typing as _typing
+
+from tensorbrook._src import namespace as _namespace
+
+if _typing.TYPE_CHECKING:
+    from tensorbrook._src.formats.checkpoints.folders import (
+        checkpoints_iterator as checkpoints_iterator,
+        get_checkpoint_state as get_checkpoint_state,
+        latest_checkpoint as latest_checkpoint,
+        list_variables as list_variables,
+        load_checkpoint as load_checkpoint,
+        load_variable as load_variable,
+    )
+
+__getattr__, __dir__ = _namespace.lazy(__name__)
