@@ -318,3 +318,20 @@ def test_why_none_for_an_unwatched_source():
         y = plain * frozen
     assert "a tensor needs tape.watch" in tape.why_none(y, plain)
     assert "not trainable" in tape.why_none(y, frozen)
+
+
+def test_integer_outputs_do_not_put_untracked_tensors_on_the_path(tf):
+    @tf.function
+    def gradient(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = x
+            for _ in range(2):
+                rows, total = tf.TensorArray(x.dtype, 2), tf.zeros([3])
+                for i in tf.range(2):
+                    total += y[i]
+                    rows = rows.write(i, total)
+                y = rows.stack()
+        return tape.gradient(y, x)
+
+    assert gradient(tf.ones([2, 3])).numpy().tolist() == [[4] * 3, [1] * 3]

@@ -117,7 +117,7 @@ def _calls_between(
             key(tensor) in reached and tensor.dtype in DIFFERENTIABLE for tensor in call.inputs
         ]
         if True in needed:
-            reached.update(map(key, call.outputs))
+            reached.update(key(y) for y in call.outputs if y.dtype in DIFFERENTIABLE)
             calls.append((call, needed))
     return calls
 
