@@ -23,6 +23,7 @@ if _typing.TYPE_CHECKING:
         to_indicator as to_indicator,
         transpose as transpose,
     )
+    from tensorbrook._src.ops.sparse.counting import bincount as bincount
     from tensorbrook._src.ops.sparse.crosses import cross as cross, cross_hashed as cross_hashed
     from tensorbrook._src.ops.sparse.math import (
         add as add,

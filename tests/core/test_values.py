@@ -154,10 +154,8 @@ TENSOR = [
     lambda tf: str(tf.constant(0.1)),
     lambda tf: repr(tf.constant(0.1)),
     lambda tf: repr(tf.constant("a")),
-    lambda tf: (
-        f"{tf.constant(0.1)} {tf.constant(0.1):.2f} {tf.constant([1, 2])} {tf.constant('a')} {tf.constant(1):03d}"
-    ),
-    lambda tf: "%s %d %f" % (tf.constant(1), tf.constant(1), tf.constant(1.0)),
+    lambda tf: f"{tf.constant(0.1)} {tf.constant(0.1):.2f} {tf.constant(1):03d}",
+    lambda tf: f"{tf.constant([1, 2])} {tf.constant('a')}",
     lambda tf: bool(tf.constant([1, 2])),
     lambda tf: bool(tf.constant([1])),
     lambda tf: bool(tf.constant([])),

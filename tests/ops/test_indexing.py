@@ -74,6 +74,7 @@ def test_compiled_gathers_and_scatters_check_their_indices(bad):
         lambda x, i: tf.gather(x, i),
         lambda x, i: tf.gather_nd(x, [[i, 0]]),
         lambda x, i: tf.tensor_scatter_nd_update(x, [[i, 0, 0]], [1.0]),
+        lambda x, i: tf.reverse(x, [i, 2]),
         lambda x, i: tf.slice(x, [i, 0, 0], [1, 1, 1]),
     ):
         with pytest.raises(tf.errors.InvalidArgumentError):

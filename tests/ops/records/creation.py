@@ -39,7 +39,7 @@ Record(
         Sample(ints(2, 3, low=0, high=4), 4, 5.0, -1.0, axis=1),
         Sample(np.array(1, np.uint8), 300, dtype="int32"),
         Sample(ints(2, low=0, high=2), 2, strings("on"), strings("off"), axis=0),
-        Sample(ints(2, low=0, high=2), 2, dtype="bool"),
+        Sample(ints(2, low=0, high=2), 2, True, False),
         Sample(ints(0), 2),
         Sample(ints(2), 0),
     ],

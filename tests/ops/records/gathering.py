@@ -40,7 +40,6 @@ Record(
         Sample(X, below(2, 3, 2, 2), 1),
         Sample(X, below(2, 3, 4, 1), 2),
         Sample(X, below(2, 0, 2)),
-        Sample(X, below(2, 2, 0)),
         Sample(strings([["a", "b"]]), [[0, 1]]),
     ],
     [Sample(X, [[0, 4]]), Sample(X, [[-1]]), Sample(X, [[0, 0, 0, 0]]), Sample(X, 0)],

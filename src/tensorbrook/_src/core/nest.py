@@ -137,6 +137,6 @@ def assert_same_structure(
         problem = "their keys differ"
     else:
         for pair in zip(first, second):
-            assert_same_structure(*pair, check_types, expand_composites)  # type: ignore[call-arg]
+            assert_same_structure(*pair, check_types, expand_composites)
         return
     raise error(f"{nest1!r:.200} and {nest2!r:.200} do not have the same structure: {problem}")

@@ -22,7 +22,7 @@ class CompositeTensor:
 class TypeSpec:
     """The static type of a tensor-like value.
 
-    A subclass gives `_serialize`, the arguments of its constructor. Comparison is derived from that:
+    A subclass gives `_serialize`, the arguments of its constructor. Comparison derives from that:
     shapes and specs in it may be more or less specific, and all else must be equal. The underscored
     names are the protocol that TensorFlow's users implement.
     """

@@ -236,7 +236,7 @@ class EagerTensor(Tensor):
 
 
 class HandleTensor(EagerTensor):
-    """An eager tensor whose value is behind a Handle. Without `storage`, it misses every fast path."""
+    """An eager tensor whose value is behind a Handle. Lacking `storage`, it misses fast paths."""
 
     __slots__ = ("handle",)
 

@@ -154,7 +154,7 @@ def _range_length(start: Any, limit: Any, delta: Any) -> int:
 def _range_kernel(start: np.ndarray, limit: np.ndarray, delta: np.ndarray) -> np.ndarray:
     length = _range_length(start, limit, delta)
     if start.dtype.kind in "iu":
-        return np.arange(start.item(), limit.item(), delta.item(), start.dtype)
+        return np.arange(start.item(), limit.item(), delta.item(), dtype=start.dtype)
     return start + np.arange(length).astype(start.dtype) * delta
 
 

@@ -35,7 +35,8 @@ def _concatenated_dims(*inputs: Tensor) -> Dims:
     if axis is None:
         return (None,) * rank
     axis = shapes.normalize_axis(axis, rank)
-    others: Any = functools.reduce(shapes.merge, [_replaced(d, axis, None) for d in all_dims])
+    blanked: list[Dims] = [_replaced(dims, axis, None) for dims in all_dims]
+    others: Any = functools.reduce(shapes.merge, blanked)
     sizes = [dims[axis] for dims in all_dims]
     return _replaced(others, axis, None if None in sizes else sum(sizes))
 
@@ -132,7 +133,7 @@ def _unstacked_dims(x: Tensor, num: int, axis: int) -> list[Dims]:
     return [_replaced(x.dims, axis)] * num
 
 
-def _unpack_kernel(x: np.ndarray, num: int, axis: int) -> list[np.ndarray]:
+def _unpack_kernel(x: Any, num: int, axis: int) -> list[np.ndarray]:
     before = (slice(None),) * (axis % x.ndim)
     return [x[(*before, index, ...)] for index in range(num)]
 
@@ -147,7 +148,7 @@ def _known_pieces(kernel: Any, data: slice = slice(1)) -> Any:
     return lambda *inputs, **attrs: rule(*inputs, **attrs) or []
 
 
-UNPACK = Op(
+UNPACK: Op = Op(
     "Unpack(value: T, *, num: int, axis: int = 0) -> output: num*T",
     kernel=_unpack_kernel,
     shape=_unstacked_dims,

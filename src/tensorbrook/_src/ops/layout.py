@@ -18,7 +18,7 @@ from tensorbrook._src.ops.elementwise import unbroadcast
 
 
 def _per_axis(x: Tensor, vector: Tensor, what: str) -> tuple[Any, Any]:
-    """The dims of `x` and the items of a vector with one for each axis; None if no rank is known."""
+    """The dims of `x` and the items of a vector with one for each axis, if a rank is known."""
     length = shapes.with_rank(vector.dims, 1, what)[0]
     rank = shapes.merge_dim(x.ndim, length, f"the rank and the length of {what}")
     if rank is None:
@@ -205,16 +205,15 @@ def _reversed_dims(x: Tensor, axis: Tensor) -> Dims:
 
 
 def _reversing_key(rank: int, axes: Sequence[int]) -> tuple[slice, ...]:
-    return tuple(
-        slice(None, None, -1 if axis in axes or axis - rank in axes else 1) for axis in range(rank)
-    )
+    axes = _distinct_axes(axes, rank) if rank else ()
+    return tuple(slice(None, None, -1 if axis in axes else 1) for axis in range(rank))
 
 
 def _reverse_kernel(x: np.ndarray, axis: np.ndarray) -> np.ndarray:
     return x[_reversing_key(x.ndim, axis.tolist())]
 
 
-REVERSE = Op(
+REVERSE: Op = Op(
     "ReverseV2(tensor: T, axis: Tidx) -> output: T",
     kernel=_reverse_kernel,
     shape=_reversed_dims,
@@ -253,7 +252,7 @@ def _padded_dims(x: Tensor, paddings: Tensor, fill: Tensor | None = None) -> Dim
 
 def _pad_kernel(x: np.ndarray, paddings: np.ndarray, fill: Any = None) -> np.ndarray:
     widths = list(zip(x.shape, paddings.tolist()))
-    result = np.empty([size + sum(pair) for size, pair in widths], x.dtype)
+    result: Any = np.empty([size + sum(pair) for size, pair in widths], x.dtype)
     result[...] = creation.zero_of(dtypes.OF_STORAGE[x.dtype]) if fill is None else fill
     result[(*(slice(before, before + size) for size, (before, _) in widths), ...)] = x
     return result
@@ -343,7 +342,7 @@ MIRROR_PAD = Op(
     gradient=lambda call, g: [MIRROR_PAD_GRAD(g, call.inputs[1], **call.attrs), None],
     lower=lambda x, pads, mode: _mirror(x, pads.static(), mode, ir.slice_, ir.concat),
 )
-MIRROR_PAD_GRAD = Op(
+MIRROR_PAD_GRAD: Op = Op(
     "MirrorPadGrad(input: T, paddings: Tpaddings, *, mode: string) -> output: T",
     kernel=lambda g, pads, mode: _unmirror(g, pads.tolist(), mode, _cut_array, np.pad),
     shape=_unmirrored_dims,
@@ -361,7 +360,7 @@ def pad(
 ) -> Tensor:
     """Add `paddings[i]` elements before and after each axis `i`.
 
-    They are `constant_values`, or a mirror image with ("SYMMETRIC") or without ("REFLECT") the edge.
+    They are `constant_values`, or a mirror image with ("SYMMETRIC") or less ("REFLECT") the edge.
     """
     x, paddings, mode = convert_to_tensor(tensor), convert_to_indices(paddings), mode.upper()
     if mode in ("REFLECT", "SYMMETRIC"):

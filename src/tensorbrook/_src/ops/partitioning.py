@@ -129,7 +129,7 @@ def _distinct(x: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
     keys = x.astype(np.float32) if x.dtype == dtypes.bfloat16.numpy else x
     if x.ndim > 1:
         codes = np.unique(keys.ravel(), return_inverse=True, equal_nan=False)[1]
-        rows = codes.reshape(x.shape).swapaxes(0, axis)
+        rows: Any = codes.reshape(x.shape).swapaxes(0, axis)
         rows = rows.reshape(len(rows), math.prod(rows.shape[1:]))
         keys = np.unique(rows, return_inverse=True, axis=0)[1].ravel()
     _, first, group = np.unique(keys, return_index=True, return_inverse=True, equal_nan=False)
@@ -152,8 +152,9 @@ def _unique_op(name: str, along_axis: bool, counted: bool) -> Op:
         along = chosen_axis(x.dims, axes)
         dims = (None,) if x.dims is None and axes == () else x.dims
         if along is None or dims is None:
-            return [dims and (None,) * len(dims), (None,), (None,)][: 2 + counted]
-        return [(*dims[:along], None, *dims[along + 1 :]), (dims[along],), (None,)][: 2 + counted]
+            return [dims and (None,) * len(dims), (None,), *[(None,)] * counted]
+        distinct = (*dims[:along], None, *dims[along + 1 :])
+        return [distinct, (dims[along],), *[(None,)] * counted]
 
     def kernel(x: np.ndarray, *axis: np.ndarray, out_idx: DType) -> list[np.ndarray]:
         along = chosen_axis(x.shape, tuple(axis[0].ravel().tolist()) if axis else ()) or 0
@@ -175,7 +176,7 @@ UNIQUE_V2 = _unique_op("UniqueV2", along_axis=True, counted=False)
 UNIQUE_WITH_COUNTS = _unique_op("UniqueWithCounts", along_axis=False, counted=True)
 UNIQUE_WITH_COUNTS_V2 = _unique_op("UniqueWithCountsV2", along_axis=True, counted=True)
 Unique = collections.namedtuple("Unique", "y idx")
-UniqueWithCounts = collections.namedtuple("UniqueWithCounts", "y idx count")  # type: ignore[assignment]
+UniqueWithCounts = collections.namedtuple("UniqueWithCounts", "y idx count")
 
 
 def unique(x: Any, out_idx: Any = dtypes.int32, name: str | None = None) -> Unique:

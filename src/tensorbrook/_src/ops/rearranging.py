@@ -90,7 +90,7 @@ def _lower_roll(x: ir.Value, shifts: ir.Value, axes: ir.Value) -> ir.Value:
     return x
 
 
-ROLL = Op(
+ROLL: Op = Op(
     "Roll(input: T, shift: Tshift, axis: Taxis) -> output: T",
     kernel=_roll_kernel,
     shape=_rolled_dims,
@@ -141,7 +141,7 @@ def _lower_reverse_sequence(x: Any, lengths: Any, seq_dim: int, batch_dim: int) 
     return ir.transpose(ir.gather(ir.reshape(x, (count * size, *x.shape[2:])), rows), back)
 
 
-REVERSE_SEQUENCE = Op(
+REVERSE_SEQUENCE: Op = Op(
     "ReverseSequence(input: T, seq_lengths: Tlen, *, seq_dim: int, batch_dim: int = 0)"
     " -> output: T",
     kernel=_reverse_sequence_kernel,

@@ -275,7 +275,7 @@ def stop_gradient(input: Any, name: str | None = None) -> Any:
 
 
 def guarantee_const(input: Any, name: str | None = None) -> Tensor:
-    """`identity`, with the promise that the value is the same in every call. Nothing relies on it."""
+    """`identity`, with a promise, which nothing relies on, that the value never changes."""
     return IDENTITY(convert_to_tensor(input), name=name)
 
 

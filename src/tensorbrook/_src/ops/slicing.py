@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import numbers
 from collections.abc import Sequence
 from typing import Any
@@ -66,7 +67,7 @@ def array_key(begin: Any, end: Any, strides: Any, masks: dict[str, int]) -> tupl
 
 
 def _aligned(key: Sequence[Any], dims: Sequence[Any]) -> list[tuple[int, Any, Any]]:
-    """(position in the key, item, size) for each axis, old or new, with the ellipsis spelled out."""
+    """(position in the key, item, size) for each axis, old or new. The ellipsis is spelled out."""
     spare = len(dims) - sum(item is not None and item is not ... for item in key)
     if spare < 0:
         raise ValueError(f"the index has {len(dims) - spare} items for {len(dims)} axes")
@@ -105,7 +106,7 @@ def _sliced_dims(x: Tensor, *bounds: Tensor, **masks: int) -> Dims:
 
 
 def _run(start: ir.Value, length: int, step: int, size: int) -> ir.Value:
-    """Positions from a run-time start. A run that the interpreter would clip or wrap is left to it."""
+    """Positions from a run-time start. A run that needs clipping is left to the interpreter."""
     ir.check_range(start, size - max(length - 1, 0) * step if length else size + 1)
     start = ir.cast(start, dtypes.int64) if start.dtype is dtypes.int16 else start
     return start + ir.iota([length], 0, start.dtype) * step
@@ -114,7 +115,7 @@ def _run(start: ir.Value, length: int, step: int, size: int) -> ir.Value:
 def lower_key(
     shape: Sequence[int], begin: ir.Value, end: ir.Value, strides: ir.Value, masks: dict[str, int]
 ) -> tuple[list[Any], list[int]]:
-    """For each axis of `shape` a slice or a vector of run-time positions; and the result's shape."""
+    """For each axis a slice or a vector of run-time positions; and the result's shape."""
     key = decode_key(affine.items(begin), affine.items(end), strides.static(), **masks)
     picks: list[Any] = []
     result = []
@@ -369,16 +370,20 @@ def _window_dims(x: Tensor, begin: Tensor, size: Tensor) -> Dims:
     return tuple(map(_window_size, shapes.with_rank(x.dims, rank), starts, lengths))
 
 
-def _slice_kernel(x: np.ndarray, begin: np.ndarray, size: np.ndarray) -> np.ndarray:
-    pairs = zip(begin.tolist(), size.tolist())
-    return x[(*(slice(start, None if n == -1 else start + n) for start, n in pairs), ...)]
+def _window(size: int, start: int, length: int) -> slice:
+    return slice(start, start + (_window_size(size, start, length) or 0))
+
+
+def _slice_kernel(x: Any, begin: np.ndarray, size: np.ndarray) -> np.ndarray:
+    axes = zip(x.shape, begin.tolist(), size.tolist(), strict=True)
+    return x[(*itertools.starmap(_window, axes), ...)]
 
 
 def _lower_slice(x: ir.Value, begin: ir.Value, size: ir.Value) -> ir.Value:
     picks: list[Any] = []
     for total, start, length in zip(x.shape, affine.items(begin), size.static()):
         if type(start) is int:
-            picks.append(slice(start, start + (_window_size(total, start, length) or 0)))
+            picks.append(_window(total, start, length))
         elif length == -1:
             raise ir.NotStatic(start)
         else:
@@ -399,6 +404,7 @@ SLICE = Op(
     gradient=_slice_gradient,
     lower=_lower_slice,
     static=static.rearranged(_slice_kernel),
+    self_checking=True,
 )
 
 

@@ -8,7 +8,6 @@ ordinary function, which comes back here for as long as they are ragged.
 from tensorbrook._src.ops.ragged import (
     arrays as arrays,
     converting as converting,
-    counting as counting,
     indexing as indexing,
     mapping as mapping,
     reducing as reducing,

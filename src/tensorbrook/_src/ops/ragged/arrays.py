@@ -205,8 +205,8 @@ def _expand_dims(expand_dims: Rule, input: RaggedTensor, axis: Any, name: Any = 
     axis = positive_axis(axis, input, 1)
     if axis > 1:
         return RaggedTensor(expand_dims(input.values, axis - 1), input.partition)
-    sizes = (input.nrows(), 1) if axis else (1, input.nrows())
-    return RaggedTensor(input, of_grid(*sizes, input.partition.dtype))
+    count, length = (input.nrows(), 1) if axis else (1, input.nrows())
+    return RaggedTensor(input, of_grid(count, length, input.partition.dtype))
 
 
 def merge_with_next(x: Any, axis: int) -> Any:

@@ -36,7 +36,8 @@ def _is_row(value: Any) -> bool:
 
 def _levels(pylist: Any) -> tuple[list[list[int]], list[Any]]:
     """The lengths of the lists at each depth, and the scalars below them."""
-    level, lengths = [pylist], []
+    level = [pylist]
+    lengths: list[list[int]] = []
     while any(map(_is_row, level)):
         if not all(map(_is_row, level)):
             raise ValueError("all the scalars of a ragged tensor must be nested equally deep")
@@ -55,7 +56,7 @@ def constant(
     name: str | None = None,
     row_splits_dtype: Any = dtypes.int64,
 ) -> Any:
-    """A ragged tensor from nested lists. All axes but the first are ragged unless told otherwise."""
+    """A ragged tensor from nested lists. By default, every axis but the first is ragged."""
     if isinstance(pylist, RaggedTensor):
         raise TypeError("ragged.constant takes nested lists, not a RaggedTensor")
     lengths, scalars = _levels(pylist)

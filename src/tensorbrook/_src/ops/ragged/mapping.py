@@ -96,9 +96,9 @@ def broadcast(operands: Sequence[Any]) -> tuple[list[Any], list[RowPartition]]:
             x = as_ragged_or_tensor(operand, hint)
             if x.shape.rank is None or x.shape.rank > inner_rank:
                 outer[position] = x
-    if all(getattr(x, "partitions", None) == ragged[0].partitions for x in outer.values()):
-        if len({x.shape.rank for x in outer.values()}) == 1:
-            return [flat(x) for x in operands], ragged[0].partitions
+    cut_alike = all(getattr(x, "partitions", None) == ragged[0].partitions for x in outer.values())
+    if cut_alike and len({x.shape.rank for x in outer.values()}) == 1:
+        return [flat(x) for x in operands], ragged[0].partitions
     if any(x.shape.rank is None for x in outer.values()):
         raise ValueError("broadcasting against a ragged tensor needs the ranks to be known")
     rank = max(x.shape.rank for x in outer.values())

@@ -31,7 +31,10 @@ from tensorbrook._src.ops.ragged.tensor import (
     positive_axis,
     splits_dtype,
 )
+from tensorbrook._src.ops.sparse import counting
 from tensorbrook._src.ops.strings import text
+
+overrides(RaggedTensor, "bincount")(counting.dense_bincount)
 
 
 def _by_segment(combine: Rule, data: Any, ids: Any, count: Any) -> Any:
@@ -78,7 +81,7 @@ def _reduced(reduce: Rule, combine: Rule, x: RaggedTensor, axis: Any, keepdims: 
     if known is None:
         raise ValueError("the axes along which to reduce a ragged tensor must be known")
     axes = sorted({positive_axis(each, x) for each in np.ravel(known)})
-    result = functools.reduce(functools.partial(_along, reduce, combine), axes[::-1], x)
+    result: Any = functools.reduce(functools.partial(_along, reduce, combine), axes[::-1], x)
     return functools.reduce(shaping.expand_dims, axes, result) if keepdims else result
 
 

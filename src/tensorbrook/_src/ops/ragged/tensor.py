@@ -9,7 +9,6 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from tensorbrook._src import ops
 from tensorbrook._src.core import dtypes, shapes
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.dtypes import DType
@@ -21,7 +20,10 @@ from tensorbrook._src.ops import (
     asserts,
     casts,
     comparisons,
+    creation,
+    gathering,
     joining,
+    ragged,
     reductions,
     shaping,
 )
@@ -37,6 +39,9 @@ class RaggedTensor(CompositeTensor):
 
     __array_priority__ = 100
     __hash__: Any = None
+
+    values: Any
+    partition: RowPartition
 
     def __init__(self, values: Any, row_partition: RowPartition, internal: bool = False) -> None:
         if not isinstance(row_partition, RowPartition):
@@ -153,14 +158,14 @@ class RaggedTensor(CompositeTensor):
     ) -> RaggedTensor:
         """The rows of a dense tensor: whole, cut to `lengths`, or less their trailing `padding`."""
         dtype = dtypes.as_dtype(row_splits_dtype)
-        return ops.ragged.converting.from_dense(tensor, lengths, padding, ragged_rank, dtype)
+        return ragged.converting.from_dense(tensor, lengths, padding, ragged_rank, dtype)
 
     @classmethod
     def from_sparse(
         cls, st_input: Any, name: str | None = None, row_splits_dtype: Any = dtypes.int64
     ) -> RaggedTensor:
         """The rows of a sparse matrix whose entries are all at the start of their rows."""
-        return ops.ragged.converting.from_sparse(st_input, row_splits_dtype)
+        return ragged.converting.from_sparse(st_input, row_splits_dtype)
 
     @property
     def dtype(self) -> DType:
@@ -223,7 +228,7 @@ class RaggedTensor(CompositeTensor):
         if isinstance(self.values, RaggedTensor):
             return self.with_values(self.values.row_lengths(axis - 1))
         shape = shaping.shape(self.values, self.partition.dtype)
-        return self.with_values(ops.creation.fill(shape[: axis - 1], shape[axis - 1]))
+        return self.with_values(creation.fill(shape[: axis - 1], shape[axis - 1]))
 
     def nested_row_lengths(self, name: str | None = None) -> tuple[Tensor, ...]:
         return tuple(each.row_lengths() for each in self.partitions)
@@ -239,7 +244,7 @@ class RaggedTensor(CompositeTensor):
         inner = shaping.shape(self.flat_values, self.partition.dtype)[1:]
         shape = joining.concat([[self.nrows(), *widths], inner], 0)
         shape = casts.cast(shape, out_type or shape.dtype)
-        return shape if axis is None else ops.gathering.gather(shape, axis)
+        return shape if axis is None else gathering.gather(shape, axis)
 
     def with_values(self, new_values: Any) -> RaggedTensor:
         new_values = _as_values(new_values)
@@ -261,15 +266,15 @@ class RaggedTensor(CompositeTensor):
             raise ValueError(f"outer_axis {outer} comes after inner_axis {inner}")
         merged = self
         for _ in range(outer, inner):
-            merged = ops.ragged.arrays.merge_with_next(merged, outer)
+            merged = ragged.arrays.merge_with_next(merged, outer)
         return merged
 
     def to_tensor(self, default_value: Any = None, name: Any = None, shape: Any = None) -> Tensor:
         """A dense tensor, with short rows filled up. Each size in `shape` cuts or pads its axis."""
-        return ops.ragged.converting.to_dense(self, default_value, shape)
+        return ragged.converting.to_dense(self, default_value, shape)
 
     def to_sparse(self, name: str | None = None) -> Any:
-        return ops.ragged.converting.to_sparse(self)
+        return ragged.converting.to_sparse(self)
 
     def _rows(self, values: Any) -> list[Any]:
         return [values[a:b] for a, b in itertools.pairwise(self.row_splits.numpy().tolist())]
@@ -298,10 +303,10 @@ class RaggedTensor(CompositeTensor):
 
     @property
     def _type_spec(self) -> Any:
-        return ops.ragged.spec.RaggedTensorSpec.from_value(self)
+        return ragged.spec.RaggedTensorSpec.from_value(self)
 
     def __getitem__(self, key: Any) -> Any:
-        return ops.ragged.indexing.getitem(self, key)
+        return ragged.indexing.getitem(self, key)
 
     def __bool__(self) -> NoReturn:
         raise TypeError("a ragged tensor cannot be used as a Python bool")

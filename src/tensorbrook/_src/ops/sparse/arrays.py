@@ -162,7 +162,7 @@ def reorder(sp_input: Any, name: str | None = None) -> SparseTensor:
 
 
 def grouped(indices: Tensor, shape: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The distinct rows of `indices` in order, which of them each row is, and how many there are."""
+    """The distinct rows of `indices` in order, which of them each row is, and their number."""
     count = shaping.shape(indices)[0]
     ordered, order = SPARSE_REORDER(indices, creation.range_(count), shape)
     changes = reductions.reduce_any(comparisons.not_equal(ordered[1:], ordered[:-1]), 1)
@@ -242,7 +242,7 @@ def expand_dims(sp_input: Any, axis: Any = None, name: str | None = None) -> Spa
 
 
 def reset_shape(sp_input: Any, new_shape: Any = None) -> SparseTensor:
-    """The same entries in a shape that is no smaller, or by default in the least that holds them."""
+    """The same entries in a shape that is no smaller, or else in the least that holds them."""
     x = require_sparse(sp_input)
     if new_shape is None:
         shape = arithmetic.maximum(reductions.reduce_max(x.indices, 0), -1) + 1

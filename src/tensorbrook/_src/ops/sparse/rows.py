@@ -112,7 +112,7 @@ def _combine(a: Any, b: Any, operation: str, validate_indices: bool) -> SparseTe
     a, b = arrays.all_entries(a), arrays.all_entries(b)
     if a.dtype is not b.dtype or a.dtype not in _MEMBERS["T"]:
         raise TypeError(f"sets hold one type of integer or strings, not {a.dtype} and {b.dtype}")
-    attrs = {"set_operation": operation, "validate_indices": validate_indices}
+    attrs: dict[str, Any] = {"set_operation": operation, "validate_indices": validate_indices}
     return SparseTensor(*SET_OPERATION(*_components(a), *_components(b), **attrs))
 
 

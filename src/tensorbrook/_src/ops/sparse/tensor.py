@@ -21,8 +21,8 @@ class SparseTensor(CompositeTensor):
     """A tensor of `dense_shape` that holds `values[i]` at `indices[i]`, and is otherwise zero."""
 
     def __init__(self, indices: Any, values: Any, dense_shape: Any) -> None:
-        self.indices = convert_to_tensor(indices, dtypes.int64)
-        self.values = convert_to_tensor(values)
+        self.indices: Any = convert_to_tensor(indices, dtypes.int64)
+        self.values: Any = convert_to_tensor(values)
         self.dense_shape = convert_to_tensor(dense_shape, dtypes.int64)
         count, rank = shapes.with_rank(self.indices.dims, 2, "indices")
         shapes.merge(self.values.dims, (count,))

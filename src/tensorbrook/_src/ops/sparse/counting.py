@@ -9,13 +9,12 @@ from tensorbrook._src.core.op import Rule
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import arithmetic, asserts, casts, creation, joining, reductions, segments
 from tensorbrook._src.ops.composites import overrides
-from tensorbrook._src.ops.ragged.tensor import RaggedTensor
 from tensorbrook._src.ops.sparse import arrays
 from tensorbrook._src.ops.sparse.tensor import SparseTensor
 
 
 def _entries(x: Any) -> SparseTensor:
-    return x.to_sparse() if isinstance(x, RaggedTensor) else arrays.all_entries(x)
+    return x.to_sparse() if hasattr(x, "to_sparse") else arrays.all_entries(x)
 
 
 def _counts(
@@ -57,8 +56,7 @@ def bincount(
 
 
 @overrides(SparseTensor, "bincount")
-@overrides(RaggedTensor, "bincount")
-def _dense_bincount(
+def dense_bincount(
     function: Rule,
     arr: Any,
     weights: Any = None,
