@@ -44,6 +44,8 @@ class Output(NamedTuple):
 class Nest(Kernel):
     """Statements over one domain, fused into one set of loops with one of them vectorized."""
 
+    turned: tuple[Loop, Loop, int] | None = None
+
     def __init__(
         self, stores: Sequence[Store], buffers: dict[ir.Value, Buffer], machine: Machine
     ) -> None:
@@ -66,6 +68,29 @@ class Nest(Kernel):
         floats = [each.dtype for each in self.instructions if each.dtype.is_floating]
         self.lanes = min(map(machine.lanes, floats or [self.instructions[-1].dtype]))
         self._order_loops(loops)
+        self.turned = self._as_transpose(loops)
+
+    def _as_transpose(self, loops: list[Loop]) -> tuple[Loop, Loop, int] | None:
+        """For a bare transposing copy: the loop along its reads, that along its writes, and a tile."""
+        if (
+            len(self.instructions) != 1
+            or not self.reads
+            or [x.mode for x in self.outputs] != ["store"]
+        ):
+            return None
+        places, side = (self.reads[0].at, self.writes[0].at), min(self.lanes, 8)
+        if not all(type(atom) is Loop for place in places for atom, _ in place.terms):
+            return None
+        found = [
+            [x for x in loops if place.stride(x) == 1 and x.extent >= side] for place in places
+        ]
+        if not all(found) or found[0][0] == found[1][0]:
+            return None
+        return found[0][0], found[1][0], side
+
+    def keeps_to_rows(self, access: Access) -> bool:
+        overruns = self.turned is not None and self.outer in self.turned[:2]
+        return not overruns and super().keeps_to_rows(access)
 
     def _order_loops(self, loops: list[Loop]) -> None:
         leader = next((each for each in self.outputs if each.mode != "store"), self.outputs[0])

@@ -72,6 +72,11 @@ def tile(a: ir.Value, b: ir.Value, machine: Machine, reduce: Reduce) -> ir.Value
         a = ir.transpose(ir.reshape(a, (rows, parts, -1)), (1, 0, 2))
         partial = tile(a, ir.reshape(b, (parts, -1, columns)), machine, reduce)
         return ir.reshape(ir.reduce("add", partial, [0]), shape)
+    contiguous = _is_strided(right, right_at, loops) and right_at.stride(Loop(1, columns)) == 1
+    if not contiguous and not free and rows <= 16 and columns >= 8 * rows:
+        # The left operand is read where it lies, so the large one had better be the left.
+        swapped = tile(ir.transpose(b, (0, 2, 1)), ir.transpose(a, (0, 2, 1)), machine, reduce)
+        return ir.reshape(ir.transpose(swapped, (0, 2, 1)), shape)
     if not _is_strided(left, left_at, loops):
         a = _stored(a)
     elif (
@@ -81,7 +86,6 @@ def tile(a: ir.Value, b: ir.Value, machine: Machine, reduce: Reduce) -> ir.Value
         and _thrashes(left_at.stride(depth_loops[-1]), a)
     ):
         a = _rows_in_panels(a)
-    contiguous = _is_strided(right, right_at, loops) and right_at.stride(Loop(1, columns)) == 1
     large = depth * columns * b.dtype.size > LEVEL_1_BYTES and columns > panel
     if not contiguous or (large and (free or rows >= 256)):
         b, tiling = _packed(b, panel), tiling._replace(packed=True)
@@ -109,7 +113,7 @@ def _depth_parts(tiling: Tiling, depth_loops: list[Loop]) -> int:
         return 1
     outermost = depth_loops[0].extent
     parts = divisor_near(outermost, min(most, 16 if rows * columns > 2048 else 64))
-    return outermost if parts < 4 and outermost <= 3 * most else parts
+    return parts if parts >= 4 else outermost if 4 <= outermost <= 3 * most else 1
 
 
 def _rows_in_panels(a: ir.Value) -> ir.Value:

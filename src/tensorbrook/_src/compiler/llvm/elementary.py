@@ -23,6 +23,10 @@ _LOG_ERFC_FAR = (  # for 1 <= x <= 4
     *(0.000117618154, -1.12925494, -0.63384372, -0.107764773),
     *(0.0248065442, -0.00406006025, 0.00041319814, -1.94020668e-05),
 )
+_SCALED_ERFC = (  # erfc(x) exp(x^2) / t in t = 2 / (2 + x), for 0 <= x <= 10
+    *(0.282065898, 0.282827795, 0.238904625, 0.224257424, -0.0944144055),
+    *(0.413690984, -0.660573602, 0.421624541, -0.120067008, 0.0116837397),
+)
 # Constants as sums of parts with few bits, whose products with small integers are exact.
 _LN2 = {
     4: (0.693359375, -2.12194440e-4),
@@ -115,6 +119,31 @@ def erf(x: Vector) -> Vector:
     return (abs(x) < 1).select(x * _polynomial(x * x, _ERF_NEAR), far.intrinsic("copysign", x))
 
 
+def erfc(x: Vector) -> Vector:
+    if x.dtype is dtypes.float64:
+        return from_c_library("erfc", x)
+    size = abs(x).at_most(10)
+    t = 2 / (size + 2)
+    # The square of a number with half the bits is exact, and the rest of x^2 is small.
+    high = (size.bits() & -4096).convert("bitcast", x.dtype)
+    rest = _polynomial((high - size) * (high + size), (1, 1, 1 / 2, 1 / 6, 1 / 24))
+    tail = t * _polynomial(t, _SCALED_ERFC) * rest * exp(-high * high)
+    return (x < 0).select(2 - tail, tail)
+
+
+def power(x: Vector, y: Vector) -> Vector:
+    if x.dtype is dtypes.float64:
+        return from_c_library("pow", x, y)
+    size, wide_y = (each.convert("fpext", dtypes.float64) for each in (abs(x), y))
+    result = exp(log(size) * wide_y).convert("fptrunc", x.dtype)
+    result = (abs(x).equals(1) & y.equals(y) | x.equals(1) | y.equals(0)).select(1, result)
+    whole, half = y.intrinsic("floor").equals(y), y * 0.5
+    result = (whole & half.intrinsic("floor").differs(half)).select(
+        result.intrinsic("copysign", x), result
+    )
+    return ((x < 0) & (x > -math.inf) & (whole ^ -1)).select(math.nan, result)
+
+
 def _sine(x: Vector, name: str, quarter_turns: int) -> Vector:
     wide, rounder = x.convert("fpext", dtypes.float64), 1.5 * 2**52
     shifted = wide.times_plus(2 / math.pi, rounder)
@@ -137,7 +166,7 @@ def _sine(x: Vector, name: str, quarter_turns: int) -> Vector:
     return x.let(f"phi {x.type} [{result.name}, %{before}], [{careful.name}, %{inside}]")
 
 
-FUNCTIONS: dict[str, Callable[[Vector], Vector]] = {
+FUNCTIONS: dict[str, Callable[..., Vector]] = {
     "exp": exp,
     "expm1": expm1,
     "sigmoid": sigmoid,
@@ -145,6 +174,8 @@ FUNCTIONS: dict[str, Callable[[Vector], Vector]] = {
     "log": log,
     "log1p": log1p,
     "erf": erf,
+    "erfc": erfc,
+    "pow": power,
     "sin": lambda x: _sine(x, "sin", 0),
     "cos": lambda x: _sine(x, "cos", 1),
 }

@@ -39,7 +39,7 @@ def apply(function: str, args: Sequence[Vector], dtype: DType) -> Vector:
     if function in _INTRINSICS:
         return x.intrinsic(_INTRINSICS[function]) if dtype.is_floating else x
     if function in elementary.FUNCTIONS:
-        return elementary.FUNCTIONS[function](x)
+        return elementary.FUNCTIONS[function](*args)
     if function in TRANSCENDENTALS:
         return elementary.from_c_library(function, *args)
     return x.binary(function, y)
@@ -82,10 +82,10 @@ def cast(x: Vector, dtype: DType) -> Vector:
     if source.is_floating and dtype.is_floating:
         return x.convert("fpext" if dtype.size > source.size else "fptrunc", dtype)
     if source.is_floating:
-        result = Vector(x.function, "", dtype, x.lanes)
-        name = f"llvm.fpto{'u' if dtype.is_unsigned else 's'}i.sat.{result.suffix}.{x.suffix}"
-        result.name = x.function.call(result.type, name, str(x))
-        return result
+        # Out of range the instruction gives poison, which a select may safely pass over.
+        result = x.convert("fptoui" if dtype.is_unsigned else "fptosi", dtype)
+        result = (x >= float(dtype.max + 1)).select(dtype.max, result)
+        return x.differs(x).select(0, (x <= float(dtype.min)).select(dtype.min, result))
     if dtype.is_floating:
         return x.convert("uitofp" if source.is_unsigned else "sitofp", dtype)
     grow = "zext" if source.is_unsigned else "sext"

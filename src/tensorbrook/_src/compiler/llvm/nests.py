@@ -106,10 +106,14 @@ class _Writer:
                 if combiner:
                     value = functions.apply(combiner, [scope.load(access), value], value.dtype)
                 scope.store(access, value)
-        return [
-            self.combine(index, total, scope.value(output.instruction))
-            for index, (output, total) in enumerate(zip(self.reductions, totals))
-        ]
+        return [self.accumulate(index, total, scope) for index, total in enumerate(totals)]
+
+    def accumulate(self, index: int, total: Vector, scope: Scope) -> Vector:
+        _, number, _, combiner = self.reductions[index]
+        term = self.nest.instructions[number]
+        if (combiner, term.function, scope.lanes) == ("add", "multiply", total.lanes):
+            return scope.value(term.args[0]).times_plus(scope.value(term.args[1]), total)
+        return self.combine(index, total, scope.value(number))
 
     def identity(self, index: int, lanes: int) -> Vector:
         access, _, _, combiner = self.reductions[index]

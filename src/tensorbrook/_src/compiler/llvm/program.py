@@ -19,6 +19,7 @@ from tensorbrook._src.compiler.llvm.contractions import write_contraction
 from tensorbrook._src.compiler.llvm.floating_point import flushing_denormals
 from tensorbrook._src.compiler.llvm.nests import write_nest
 from tensorbrook._src.compiler.llvm.target import Target
+from tensorbrook._src.compiler.llvm.transposes import write_transpose
 from tensorbrook._src.compiler.llvm.writer import Function, Module
 
 # An array is not contiguous, or a variable's array is not one that may be overwritten.
@@ -190,7 +191,9 @@ class ProgramWriter:
             steps = _steps_per_row(kernel, stage)
             step = steps * stage.block if stage.tasks > 1 else None
             if isinstance(kernel, Nest):
-                operands = write_nest(self.module, kernel, step)
+                operands = (write_transpose if kernel.turned else write_nest)(
+                    self.module, kernel, step
+                )
             else:
                 assert isinstance(kernel, Contraction)
                 operands = write_contraction(self.module, kernel, step, self.machine)
