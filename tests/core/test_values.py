@@ -18,6 +18,9 @@ Pair = collections.namedtuple("Pair", "x y")
 Level = enum.IntEnum("Level", "LOW")
 
 CONVERSION = [
+    lambda tf: tf.reshape([1, 2], np.array([2, 1], np.uint8)),
+    lambda tf: tf.one_hot(np.array([1.0, 0.0]), 2),
+    lambda tf: tf.ragged.constant([np.array([1, 2]), np.array([3])]).dtype,
     lambda tf: tf.constant(1, tf.bool),
     lambda tf: tf.constant([1, 0], tf.bool),
     lambda tf: tf.constant(True, tf.float32),

@@ -174,7 +174,12 @@ cases(
     lambda tf, x: [tf.reduce_mean(x, 1), tf.math.reduce_variance(x, 1), tf.math.reduce_std(x)],
     gradients=False,
 )
-cases("matmul", lambda tf, x: tf.matmul(x, floats(4, 2, 3)), values=floats(6, 2))
+cases(
+    "matmul",
+    lambda tf, x: [tf.matmul(x, floats(4, 2, 3)), tf.matmul(x, x, transpose_b=True)],
+    values=floats(6, 2),
+    gradients=False,
+)
 cases(
     "integers",
     lambda tf, x: [

@@ -18,6 +18,7 @@ Record(
         Sample([floats(2), floats(2)], 1),
         Sample([floats(2), ints(2)], 0),
         Sample([floats(), floats()], 0),
+        Sample([], 0),
     ],
 )
 Record(

@@ -37,7 +37,7 @@ Record(
     "sparse.sampled_addmm",
     [Sample([[0, 1], [1, 2]], floats(2), [2, 3], floats(2, 4), floats(4, 3), 0.5, 2.0)],
     gradient_order=0,
-    may_be_unknown="sizes",
+    may_be_unknown="nothing",
 )
 Record(
     "sparse.mask",

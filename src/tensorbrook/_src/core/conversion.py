@@ -96,16 +96,18 @@ def convert_alike(values: Iterable[Any], dtype_hint: Any = None) -> list[Tensor]
 
 
 def convert_to_indices(value: Any) -> Tensor:
-    """A shape, axis or index argument. Unlike other values, an empty one is int32."""
+    """A shape, axis or index argument. An empty one is int32, and NumPy's other integers int64."""
     if type(value) is int or (type(value) in (tuple, list) and {*map(type, value)} <= {int}):
         try:
             return from_array(np.array(value, np.int32))
         except OverflowError:
             return from_array(np.array(value, np.int64))
     tensor = convert_to_tensor(value)
-    if tensor.dims == (0,) and not is_tensor(value):
+    if is_tensor(value) or tensor.dtype in dtypes.INDICES:
+        return tensor
+    if tensor.dims == (0,):
         return from_array(np.zeros(0, np.int32))
-    return tensor
+    return convert_to_tensor(value, dtypes.int64) if tensor.dtype.is_integer else tensor
 
 
 def constant(value: Any, dtype: Any = None, shape: Any = None, name: str = "Const") -> Tensor:

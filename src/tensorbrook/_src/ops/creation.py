@@ -277,7 +277,7 @@ def one_hot(
     if any(each is not dtype for each in given):
         raise TypeError(f"on_value and off_value must both be {dtype.name}, but are {given}")
     return ONE_HOT(
-        convert_to_indices(indices),
+        convert_to_tensor(indices, None, dtypes.int64),
         convert_to_tensor(depth, None, dtypes.int32),
         convert_to_tensor(True, dtype) if on is None else on,
         convert_to_tensor(False, dtype) if off is None else off,

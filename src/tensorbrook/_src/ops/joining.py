@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import dtypes, ir, shapes, static
+from tensorbrook._src.core import dtypes, errors, ir, shapes, static
 from tensorbrook._src.core.conversion import convert_alike, convert_to_indices, convert_to_tensor
 from tensorbrook._src.core.op import Call, Op
 from tensorbrook._src.core.shapes import Dims
@@ -68,6 +68,8 @@ def concat(values: Any, axis: Any, name: str = "concat") -> Tensor:
     """Join tensors along an axis that they all have."""
     if not isinstance(values, (list, tuple)):
         values = [values]
+    if not values:
+        raise errors.InvalidArgumentError.of("concat needs at least one tensor")
     if len(values) == 1:
         return shaping.identity(values[0], name)
     # An empty list has no dtype of its own, so it must not choose the others'.
@@ -115,7 +117,9 @@ def stack(values: Any, axis: int = 0, name: str = "stack") -> Tensor:
     if axis == 0:
         return convert_to_tensor(values, name=name)
     tensors = convert_alike(values)
-    if tensors and tensors[0].dims is not None:
+    if not tensors:
+        raise ValueError(f"an empty list has no axis {axis} to stack along")
+    if tensors[0].dims is not None:
         shapes.normalize_axis(axis, tensors[0].ndim + 1)
     return PACK(*tensors, axis=int(axis), name=name)
 

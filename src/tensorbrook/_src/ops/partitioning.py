@@ -118,7 +118,7 @@ DYNAMIC_STITCH = Op(
 
 def dynamic_stitch(indices: Any, data: Any, name: str | None = None) -> Tensor:
     """The tensor whose row `indices[m][i]` is `data[m][i]`. Of duplicates, the last wins."""
-    if len(indices) != len(data):
+    if not 0 < len(indices) == len(data):
         raise ValueError(f"there are {len(indices)} tensors of indices for {len(data)} of data")
     places = [convert_to_tensor(each, None, dtypes.int32) for each in indices]
     return DYNAMIC_STITCH(*places, *convert_alike(data), name=name)

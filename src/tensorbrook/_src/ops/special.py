@@ -128,6 +128,7 @@ ndtri = unary(
 )
 
 
+@elementwise_in(1)
 def erfcinv(x: Any, name: str | None = None) -> Tensor:
     """The inverse of `erfc`."""
     return arithmetic.multiply(ndtri(0.5 * convert_to_tensor(x)), -math.sqrt(0.5), name)

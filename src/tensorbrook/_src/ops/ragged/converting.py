@@ -5,8 +5,6 @@ from __future__ import annotations
 import itertools
 from typing import Any
 
-import numpy as np
-
 from tensorbrook._src.core import dtypes, shapes, static
 from tensorbrook._src.core.conversion import convert_to_tensor, from_array, to_array
 from tensorbrook._src.core.dtypes import DType
@@ -75,8 +73,6 @@ def constant(
     wanted = [{size} for size in inner_shape]
     if inner != (wanted if scalars else wanted[: len(inner)]):
         raise ValueError(f"the innermost lists do not all have the shape {inner_shape}")
-    if dtype is None and scalars and isinstance(scalars[0], np.number):
-        scalars = np.array(scalars)  # type: ignore[assignment]
     values = to_array(scalars, dtype and dtypes.as_dtype(dtype))
     values = values.reshape(sum(lengths[ragged_rank]), *inner_shape)
     partitions = [

@@ -10,11 +10,15 @@ import numpy as np
 from tensorbrook._src.core import dtypes
 from tensorbrook._src.core.conversion import convert_to_indices
 from tensorbrook._src.core.op import Rule
+from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import (
     arithmetic,
+    asserts,
     casts,
+    comparisons,
     creation,
     gathering,
+    layout,
     reductions,
     segments,
     shaping,
@@ -26,7 +30,6 @@ from tensorbrook._src.ops.ragged.partition import of_lengths
 from tensorbrook._src.ops.ragged.tensor import (
     RaggedTensor,
     as_ragged_or_tensor,
-    flat,
     peel,
     positive_axis,
     splits_dtype,
@@ -170,18 +173,50 @@ def _cumsum(
     return x.with_flat_values(gathering.gather_nd(sums, converting.coordinates(x.partitions)))
 
 
+def _padded_matrices(x: Any, transpose: bool, adjoint: bool) -> tuple[Tensor, Tensor, Tensor]:
+    """A batch of matrices as a dense tensor, and each one's numbers of rows and of columns."""
+    inner, rows = peel(x, splits_dtype(x))
+    widths = peel(inner, rows.dtype)[1].row_lengths()
+    widest = segments.unsorted_segment_max(widths, rows.value_rowids(), rows.nrows())
+    regular = comparisons.equal(widths, rows.spread(widest))
+    asserts.require(regular, ["the rows of a matrix must be equally long, but are", widths])
+    dense = x.to_tensor() if isinstance(x, RaggedTensor) else x
+    heights, widths = rows.row_lengths(), arithmetic.maximum(widest, 0)
+    if transpose or adjoint:
+        return layout.transpose(dense, [0, 2, 1], adjoint), widths, heights
+    return dense, heights, widths
+
+
 @overrides(RaggedTensor, "matmul")
-def _matmul(matmul: Rule, a: Any, b: Any, *args: Any, **kwargs: Any) -> Any:
-    """A ragged batch of rows times dense matrices, or ragged batch axes on both sides."""
+def _matmul(
+    matmul: Rule,
+    a: Any,
+    b: Any,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    adjoint_a: bool = False,
+    adjoint_b: bool = False,
+    **options: Any,
+) -> Any:
+    """Each matrix is regular, but those of a batch may differ in size."""
     a, b = as_ragged_or_tensor(a), as_ragged_or_tensor(b)
-    if a.shape.rank != b.shape.rank or a.shape.rank is None:
+    flags, rank = (transpose_a, transpose_b, adjoint_a, adjoint_b), a.shape.rank
+    if rank is None or rank != b.shape.rank:
         raise ValueError(f"ragged matmul needs equal, known ranks, not {a.shape} and {b.shape}")
-    dtype = splits_dtype(a, b)
-    if a.shape.rank > 3:
-        (a, rows), (b, other_rows) = peel(a, dtype), peel(b, dtype)
+    if rank == 2:
+        left, right = (_padded_matrices(x[None], False, False)[0][0] for x in (a, b))
+        return matmul(left, right, *flags, **options)
+    if rank > 3:
+        (a, rows), (b, other_rows) = (peel(x, splits_dtype(a, b)) for x in (a, b))
         rows.require_same(other_rows)
-        return RaggedTensor(matmul(a, b, *args, **kwargs), rows)
-    flipped = any(args[:4]) or any(v for k, v in kwargs.items() if k[:4] in ("tran", "adjo"))
-    if a.shape.rank == 3 and flat(a).ndim == 2 and not isinstance(b, RaggedTensor) and not flipped:
-        return a.with_values(matmul(a.values[:, None], a.partition.spread(b), **kwargs)[:, 0])
-    raise NotImplementedError(f"matmul of ragged shapes {a.shape} and {b.shape} is not supported")
+        return RaggedTensor(matmul(a, b, *flags, **options), rows)
+    if not isinstance(b, RaggedTensor) and a.ragged_rank == 1 and not (transpose_a or adjoint_a):
+        product = matmul(a.values[:, None], a.partition.spread(b), *flags, **options)
+        return a.with_values(product[:, 0])
+    left, heights, depths = _padded_matrices(a, transpose_a, adjoint_a)
+    right, other_depths, widths = _padded_matrices(b, transpose_b, adjoint_b)
+    fits = comparisons.equal(depths, other_depths) | comparisons.equal(heights * widths, 0)
+    asserts.require(fits, ["the inner sizes must be equal, but are", depths, "and", other_depths])
+    depth = arithmetic.minimum(shaping.shape(left)[2], shaping.shape(right)[1])
+    product = matmul(left[:, :, :depth], right[:, :depth], **options)
+    return RaggedTensor.from_tensor(product, [heights, of_lengths(heights).spread(widths)])
