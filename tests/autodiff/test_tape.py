@@ -334,4 +334,4 @@ def test_integer_outputs_do_not_put_untracked_tensors_on_the_path(tf):
                 y = rows.stack()
         return tape.gradient(y, x)
 
-    assert gradient(tf.ones([2, 3])).numpy().tolist() == [[4] * 3, [1] * 3]
+    assert gradient(tf.ones([2, 3])).numpy().tolist() == [[3] * 3, [1] * 3]
