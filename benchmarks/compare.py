@@ -141,7 +141,7 @@ def chart(report):
             f'<svg xmlns="http://www.w3.org/2000/svg" width="640" height="{height}" '
             'font-family="sans-serif" font-size="13">',
             '<rect width="100%" height="100%" fill="white"/>',
-            '<text x="8" y="20">Speed-up over the fastest peer (log scale; ticks are targets)</text>',
+            '<text x="8" y="20">Speed-up over the fastest peer (log scale; ticks: targets)</text>',
             *parts,
             "</svg>\n",
         ]

@@ -33,7 +33,7 @@ class _Checker:
 
     def __init__(self) -> None:
         # The user's line for recent eager tensors, by trace id, for when their gradients fail.
-        self._lines: OrderedDict[int, str] = OrderedDict()
+        self._lines: OrderedDict[object, str] = OrderedDict()
 
     def record(
         self, op: Op, inputs: Sequence[Tensor], attrs: dict[str, Any], outputs: Sequence[Tensor]

@@ -9,6 +9,9 @@ import numpy as np
 
 from tensorbrook._src.compiler.cpu.machine import CACHE_LINE
 
+# The status of a call given an array that is not contiguous, or that it may not overwrite.
+UNFIT = 256
+
 
 class Block(np.ndarray):
     """The memory behind an aligned array.

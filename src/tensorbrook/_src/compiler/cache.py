@@ -1,4 +1,4 @@
-"""Object code on disk, by what it was compiled from. An entry that is missing or damaged is rebuilt."""
+"""Object code on disk, by what it was compiled from. A missing or damaged entry is rebuilt."""
 
 from __future__ import annotations
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import importlib
 import itertools
 import sys
 from collections.abc import Callable, Sequence
@@ -12,9 +13,7 @@ from typing import Any
 import numpy as np
 
 from tensorbrook._src.compiler import arrays, cache, rewriting
-from tensorbrook._src.compiler.cpu.plan import plan
 from tensorbrook._src.compiler.llvm import jit, pool, target
-from tensorbrook._src.compiler.llvm.program import STACK_ARENA_BYTES, UNFIT, ProgramWriter
 from tensorbrook._src.core import ir
 from tensorbrook._src.core.storage import VariableStorage
 
@@ -64,16 +63,6 @@ def describe(program: ir.Program) -> tuple[list[Any], list[ir.Value]]:
     return [lines, roots, len(program.parameters), len(program.results)], constants
 
 
-def write_module(
-    program: ir.Program, processor: target.Target, timed: bool = False
-) -> ProgramWriter:
-    constants, machine = describe(program)[1], processor.machine()
-    machine = machine._replace(threads=min(machine.threads, pool.MOST_THREADS))
-    return ProgramWriter(
-        plan(program, constants, machine), len(constants), processor, machine, timed
-    )
-
-
 class _MethodDefinition(ctypes.Structure):
     _fields_ = (
         ("name", ctypes.c_char_p),
@@ -108,19 +97,9 @@ class Executable:
         processor, (description, constants) = target.host(), describe(program)
 
         def build() -> cache.Entry:
-            writer = write_module(program, processor, timed)
-            facts = {
-                "arena": writer.arena_bytes,
-                "prepared": writer.plan.prepared_bytes,
-                "threads": writer.threads,
-                "updated": [
-                    each in writer.plan.updated
-                    for each in writer.plan.arguments
-                    if each.kind == "variable"
-                ],
-                "kernels": writer.kernels,
-            }
-            return jit.assemble(writer.module.text(), processor), facts
+            # On a hit in the cache, the planner and the emitters are never even imported.
+            compilation = importlib.import_module("tensorbrook._src.compiler.llvm.compilation")
+            return compilation.compile_program(program, constants, processor, timed)
 
         code, facts = cache.fetch((description, processor, processor.machine(), timed), build)
         self.kernels: list[str] = facts["kernels"]
@@ -142,7 +121,7 @@ class Executable:
         names = ["setup", "call"] if facts["prepared"] else ["call"]
         library = jit.link(code, names, imports)
         prepared = arrays.aligned((facts["prepared"],), np.dtype(np.uint8))
-        fixed = [prepared, *(np.require(each, requirements="CA") for each in constants)]
+        fixed = [prepared, *(np.require(each, requirements=["C", "A"]) for each in constants)]
         slots = np.array([0, *(each.ctypes.data for each in fixed)], np.uint64)
         methods = [
             _MethodDefinition(b"compiled", library[name], _METH_FASTCALL, None) for name in names
@@ -164,7 +143,7 @@ def _caller(
     arena_bytes: int,
     on_failure: Callable[[int, Sequence[Any]], Any],
 ) -> Callable[..., tuple[Any, ...]]:
-    """Python written for this one program, since a loop over its arguments would cost more than it."""
+    """Python written for this one program, as a loop over its arguments can cost more than it."""
     inputs = [f"x{index}" for index in range(len(passed))]
     outputs = [f"y{index}" for index in range(len(program.results))]
     states = {f"v{index}": variable for index, (variable, _) in enumerate(variables)}
@@ -179,7 +158,7 @@ def _caller(
         *(f"{name}.array" for name in states),
         *outputs,
     ]
-    if arena_bytes > STACK_ARENA_BYTES:
+    if arena_bytes:
         call = f"status = native({', '.join([*arguments, 'arena'])})"
         lines += [f"arena = borrow_arena({arena_bytes})", call, "return_arena(arena)"]
     else:
@@ -192,7 +171,7 @@ def _caller(
     )
 
     def recover(status: int, given: list[Any]) -> Any:
-        if status != UNFIT:
+        if status != arrays.UNFIT:
             return on_failure(status, given)
         for variable, updated in variables:
             if not (_is_unshared(variable) if updated else _is_plain(variable.array)):

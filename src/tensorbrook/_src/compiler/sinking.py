@@ -105,7 +105,7 @@ def _affine(x: ir.Value) -> tuple[ir.Value, int, int]:
 
 
 def _stacked(history: ir.Value, x: ir.Value) -> ir.Value:
-    """All turns' rows, grouped as threads share the loop's rows, so that each sums what it wrote."""
+    """All turns' rows, grouped as threads share the loop's rows, so each sums what it wrote."""
     groups = math.gcd(x.shape[0], 4)
     grouped = ir.reshape(history, (-1, groups, x.shape[0] // groups, x.shape[1]))
     return ir.reshape(ir.transpose(grouped, (1, 0, 2, 3)), (-1, x.shape[1]))

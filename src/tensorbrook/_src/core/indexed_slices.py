@@ -13,7 +13,7 @@ from tensorbrook._src.core.tensor import Tensor
 
 
 class IndexedSlices(CompositeTensor):
-    """Stands for a tensor of `dense_shape` to whose row `indices[i]` the row `values[i]` is added."""
+    """Zeros of `dense_shape`, to whose row `indices[i]` the row `values[i]` is added."""
 
     def __init__(self, values: Any, indices: Any, dense_shape: Any = None) -> None:
         self.values, self.indices, self.dense_shape = values, indices, dense_shape

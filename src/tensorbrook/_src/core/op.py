@@ -39,7 +39,7 @@ class Op:
         lower: From `ir.Value`s to `ir.Value`s. Without it, the op is always interpreted.
         batch: How the op maps over an added leading axis.
         types: The dtypes that `T` may be, or such a set for each type variable.
-        stateful: The op reads or changes state, so it keeps its place and is never pruned or folded.
+        stateful: The op reads or changes state, so it keeps its place and is never pruned.
         self_checking: The kernel raises for all that `shape` rejects, so an eager call can skip
             the shape rule until something fails.
         sparse_gradient: `gradient` accepts IndexedSlices, which are otherwise made dense first.

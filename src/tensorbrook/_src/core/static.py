@@ -28,7 +28,7 @@ def value(tensor: Tensor) -> Any:
 
 
 def partial(tensor: Tensor) -> Any:
-    """An integer tensor as an object array with None for what is unknown; None if its shape is too."""
+    """An integer tensor as an object array with None for unknowns; None if its shape is one."""
     known = tensor.on_host() if isinstance(tensor, EagerTensor) else tensor.known  # type: ignore[attr-defined]
     if known is not None:
         return known.astype(object)

@@ -184,7 +184,7 @@ def _operand(value: Any, dtype: DType) -> Any:
 
 
 def unbroadcast(g: Tensor, own: Tensor, other: Tensor) -> Tensor:
-    """Sum the gradient of an op's output over the axes along which it broadcast `own` to `other`."""
+    """Sum an output's gradient over the axes along which `own` was broadcast to `other`."""
     dims, other_dims = own.dims, other.dims
     if dims is not None and other_dims is not None:
         if (dims == other_dims and None not in dims) or not other_dims:

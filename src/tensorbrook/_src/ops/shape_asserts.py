@@ -23,8 +23,9 @@ class _Checked:
     """A value whose shape is checked. Its rank and sizes are ints where known, or else tensors."""
 
     def __init__(self, value: Any, message: Any, data: Any = None, summarize: Any = None) -> None:
-        self.value: Any = value if isinstance(value, CompositeTensor) else convert_to_tensor(value)
-        self.known: TensorShape = self.value.shape
+        value = value if isinstance(value, CompositeTensor) else convert_to_tensor(value)
+        self.value: Any = value
+        self.known: TensorShape = getattr(value, "shape", TensorShape(None))
         self.message, self.data, self.summarize = message, data, summarize
 
     @property

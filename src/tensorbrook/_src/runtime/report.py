@@ -1,4 +1,4 @@
-"""What `Function.explain` returns: where a call ran natively, where not and why, and for how long."""
+"""What `Function.explain` returns: where a call ran natively, where not and why, and how fast."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A run of operations that is interpreted while it is cold, and compiled for each shape that is hot."""
+"""A run of operations that is interpreted while cold, and compiled for each shape that is hot."""
 
 from __future__ import annotations
 
@@ -88,7 +88,7 @@ class Segment:
 
     def compiled(self, arguments: Sequence[Any]) -> Callable[..., Any] | None:
         variant = self._compiled.get(self._key(arguments))
-        return variant and variant.run
+        return None if variant is None else variant.run
 
     def __call__(self, arguments: Sequence[Any], at_once: bool) -> Sequence[Any]:
         """Raises Cut, before anything has run, if it turns out that it must."""
@@ -145,8 +145,9 @@ class Segment:
 
         # Importing the back end takes longer than many a small program does.
         backend = importlib.import_module("tensorbrook._src.compiler.executable")
-        lowered = mode.kernel_context().run(self.lower, arguments, capacity)
-        return mode.kernel_context().run(backend.Executable, *lowered, on_failure, timed)
+        return mode.kernel_context().run(
+            lambda: backend.Executable(*self.lower(arguments, capacity), on_failure, timed)
+        )
 
     def lower(
         self, arguments: Sequence[Any], capacity: int = _FIRST_CAPACITY

@@ -15,7 +15,7 @@ from tensorbrook._src.core import dtypes, ir
 from tensorbrook._src.core.ir.elementwise import FUNCTIONS
 from tensorbrook._src.core.ir.nodes import node
 
-# A reduction of this many elements to few is done in two steps, so that threads can share the first.
+# A reduction of this many elements to few takes two steps, so that threads can share the first.
 _LARGE_REDUCTION = 1 << 14
 
 
@@ -53,7 +53,7 @@ def expand(program: ir.Program, machine: Machine) -> ir.Program:
 def _multiply_add(
     old: ir.Value, args: list[ir.Value], liveness: rewriting.Liveness
 ) -> ir.Value | None:
-    """Only a product with no other user is contracted, so all users of a value see the same bits."""
+    """Only a product with no other user is contracted, so all its readers see the same bits."""
     for side in (0, 1):
         product, other = args[side], args[1 - side]
         alone = liveness.users[old.args[side]] == 1 and old.args[side].primitive == "multiply"

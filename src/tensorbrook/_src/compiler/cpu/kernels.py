@@ -71,7 +71,7 @@ class Nest(Kernel):
         self.turned = self._as_transpose(loops)
 
     def _as_transpose(self, loops: list[Loop]) -> tuple[Loop, Loop, int] | None:
-        """For a bare transposing copy: the loop along its reads, that along its writes, and a tile."""
+        """For a bare transposing copy: the loops along its reads and its writes, and a tile."""
         if (
             len(self.instructions) != 1
             or not self.reads
@@ -232,7 +232,7 @@ class Control(Kernel):
 
 
 class Gate(Kernel):
-    """Ends the call if a check has failed. As a reader of every variable, it precedes all updates."""
+    """Ends the call if a check has failed. It reads every variable, so it precedes all updates."""
 
     def __init__(self, status: Buffer, variables: Sequence[Buffer]) -> None:
         super().__init__([Access(each, None) for each in (status, *variables)], [])

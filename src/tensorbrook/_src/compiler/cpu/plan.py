@@ -201,7 +201,7 @@ def _link(statements: Sequence[Statement]) -> None:
 def _wish_for_updates_in_place(
     statements: Sequence[Any], pairs: Sequence[tuple[Buffer, Buffer]]
 ) -> None:
-    """Where a buffer could take over another's memory, its writers let the other's readers go first."""
+    """If a buffer could take another's memory, its writers let the other's readers go first."""
     readers, writers = defaultdict(set), defaultdict(set)
     for statement in statements:
         for access in statement.reads:

@@ -106,7 +106,7 @@ def _single(a: ir.Value, b: ir.Value, reduce: Reduce, shape: tuple[int, ...]) ->
 
 
 def _depth_parts(tiling: Tiling, depth_loops: list[Loop]) -> int:
-    """A small product of great depth, as a weight's gradient is, is summed from partial products."""
+    """A small product of great depth, such as a weight's gradient, is summed from parts."""
     _, rows, depth, columns = tiling[:4]
     most = min(depth // 128, depth * (rows + columns) // (2 * rows * columns))
     if most < 4 or depth < 4 * rows:
@@ -117,7 +117,7 @@ def _depth_parts(tiling: Tiling, depth_loops: list[Loop]) -> int:
 
 
 def _rows_in_panels(a: ir.Value) -> ir.Value:
-    """The same matrices, stored so that a tile's elements for each step of depth follow the last's."""
+    """The same matrices, stored so that a tile reads its steps of depth one after another."""
     batch, rows, depth = a.shape
     panels = ir.transpose(ir.reshape(a, (batch, rows // 8, 8, depth)), (0, 1, 3, 2))
     return ir.reshape(ir.transpose(_stored(panels), (0, 1, 3, 2)), a.shape)

@@ -1,7 +1,7 @@
 """Stages: kernels that take turns on a block of rows, and the sharing of blocks among threads.
 
 This is the second level of fusion. It joins a product to its epilogue, or the passes of a softmax
-to each other, and what only passes between them needs just one block of memory, which stays in cache.
+to each other, and what only passes between them needs one block of memory, which stays in cache.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from tensorbrook._src.compiler.cpu.fusion import Readiness
 from tensorbrook._src.compiler.cpu.kernels import Contraction, Kernel, Nest
 from tensorbrook._src.compiler.cpu.machine import LEVEL_1_BYTES, LEVEL_2_BYTES, Machine
 
-# Below this many cycles, waking a second thread and moving data to its cache costs more than it saves.
+# Below this many cycles, waking a thread and moving data to its cache costs more than it saves.
 _WORTH_A_THREAD = 10_000
 _MOST_STAGED = 96
 
@@ -80,7 +80,7 @@ def _balance(parts: int, threads: int) -> float:
 
 
 def _splits_by_columns(kernel: Kernel) -> bool:
-    """With few rows and a large right operand, each thread had better read only its part of that."""
+    """With few rows and a large right operand, each thread should read only its part of that."""
     if not isinstance(kernel, Contraction):
         return False
     batch, rows, depth, columns, panel, _ = kernel.tiling
@@ -143,10 +143,8 @@ def _cut(stage: Stage, machine: Machine) -> None:
     products = [kernel for kernel in stage.kernels if isinstance(kernel, Contraction)]
     # A block of every buffer that is in flight at one time should stay in cache.
     in_flight = max(
-        (
-            sum(b.bytes for b, (_, regular) in _uses(kernel).items() if regular)
-            for kernel in stage.kernels
-        )
+        sum(b.bytes for b, (_, regular) in _uses(kernel).items() if regular)
+        for kernel in stage.kernels
     )
     cache = LEVEL_2_BYTES // 3 if products else LEVEL_1_BYTES * 3 // 4
     parts = in_flight // cache + 1 if products or len(stage.kernels) > 1 else 1

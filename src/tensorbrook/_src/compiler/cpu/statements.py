@@ -1,4 +1,4 @@
-"""Which values get memory, and the statements that fill it. All other values are fused into users."""
+"""Which values get memory, and the statements that fill it. The rest are fused into users."""
 
 from __future__ import annotations
 
@@ -131,7 +131,7 @@ class Store(Statement):
 
 
 def stores_for(value: ir.Value, buffers: dict[ir.Value, Buffer]) -> list[Store]:
-    """The statements that fill the buffer of `value`, which is not a contraction or control flow."""
+    """The statements that fill the buffer of `value`, which is no contraction or control flow."""
     buffer, first = buffers[value], value.args[0]
 
     def store(source: ir.Value, *how: Any, **more: Any) -> Store:

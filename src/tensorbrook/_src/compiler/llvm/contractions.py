@@ -91,9 +91,9 @@ class _Writer:
                 self.tiles(left, own, self.moved(product, number, panel), width)
 
             if whole:
-                with function.when(f"icmp slt i64 {start}, {whole}"):
-                    with function.loop(start, function.least(stop, whole)) as turn:
-                        one_panel(turn.counter, panel)
+                any_whole, last = f"icmp slt i64 {start}, {whole}", function.least(stop, whole)
+                with function.when(any_whole), function.loop(start, last) as turn:
+                    one_panel(turn.counter, panel)
             if tail:
                 with function.when(f"icmp sgt i64 {stop}, {whole if self.cut == 'panels' else -1}"):
                     one_panel(whole, tail)

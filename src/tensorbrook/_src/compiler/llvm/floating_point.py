@@ -1,4 +1,4 @@
-"""Flushing denormal numbers to zero, as TensorFlow does. They would stall an optimizer's arithmetic."""
+"""Flushing denormal numbers to zero, as TensorFlow does. They would stall an optimizer."""
 
 from __future__ import annotations
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from tensorbrook._src.compiler.arrays import UNFIT
 from tensorbrook._src.compiler.cpu import memory
 from tensorbrook._src.compiler.cpu.expressions import Buffer
 from tensorbrook._src.compiler.cpu.kernels import Contraction, Control, Gate, Kernel, Nest
@@ -22,8 +23,6 @@ from tensorbrook._src.compiler.llvm.target import Target
 from tensorbrook._src.compiler.llvm.transposes import write_transpose
 from tensorbrook._src.compiler.llvm.writer import Function, Module
 
-# An array is not contiguous, or a variable's array is not one that may be overwritten.
-UNFIT = 256
 _INTERRUPTED = -1
 # Up to this size, the arena is on the stack. Past it, it is the call's last argument.
 STACK_ARENA_BYTES = 48 << 10

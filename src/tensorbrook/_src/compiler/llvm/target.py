@@ -69,6 +69,7 @@ def host() -> Target:
         return own
     if level not in _LEVELS or not all(own.has(each[1:]) for each in _LEVELS[level].split(",")):
         raise ValueError(
-            f"TENSORBROOK_CPU is {level!r}; it must be one of {', '.join(_LEVELS)} that this CPU can run"
+            f"TENSORBROOK_CPU is {level!r}; it must be a level that this CPU can run, "
+            f"out of {', '.join(_LEVELS)}"
         )
     return Target(own.triple, level, _LEVELS[level])

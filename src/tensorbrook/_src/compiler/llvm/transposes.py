@@ -1,4 +1,4 @@
-"""The code of a copy that reads along one loop and writes along another: squares, turned in registers."""
+"""The code of a copy that reads along one loop and writes along another, a square at a time."""
 
 from __future__ import annotations
 
@@ -36,8 +36,10 @@ def write_transpose(module: Module, nest: Nest, step: int | None) -> Operands:
                     )
             return
         loop, size = loops[0], sizes.get(loops[0], 1)
-        span = (operands.start, operands.stop) if step and loop == nest.outer else (0, loop.extent)
-        with function.loop(*span, size) as turn:
+        start, stop = (
+            (operands.start, operands.stop) if step and loop == nest.outer else (0, loop.extent)
+        )
+        with function.loop(start, stop, size) as turn:
             counter = function.least(turn.counter, loop.extent - size) if size > 1 else turn.counter
             nested(scope.enter(loop, counter), loops[1:])
 

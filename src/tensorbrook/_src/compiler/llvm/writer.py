@@ -23,7 +23,7 @@ class Module:
 
     def text(self) -> str:
         functions = [
-            f"define {'internal ' * name.startswith('kernel')}{text.replace('@self', '@' + name, 1)}"
+            "define " + "internal " * name.startswith("kernel") + text.replace("self", name, 1)
             for text, name in self._names.items()
         ]
         # Without these, LLVM splits AVX-512 vectors in two.

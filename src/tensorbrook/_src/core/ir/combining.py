@@ -45,7 +45,7 @@ def reduce(combiner: str, x: Value, axes: Ints, keepdims: bool = False) -> Value
 
 
 def arg_reduce(combiner: str, x: Value, axis: int) -> Value:
-    """The int32 position of the first "maximum" or "minimum" along `axis`, NaN being the most extreme."""
+    """The int32 position of the first "maximum" or "minimum" along `axis`, or of the first NaN."""
     best = equal(x, reduce(combiner, x, [axis], keepdims=True)) | ~equal(x, x)
     return reduce("minimum", where(best, iota(x.shape, axis, dtypes.int32), x.shape[axis]), [axis])
 
@@ -112,7 +112,7 @@ def overlap_add(
 
 
 def scatter(x: Value, indices: Value, updates: Value, combiner: str | None = None) -> Value:
-    """`x`, with its rows at `indices` replaced by those of `updates`, or combined with them, in order.
+    """`x`, with its rows at `indices` replaced by or combined with those of `updates`, in order.
 
     An index out of range is clamped: pair this with `check_range`.
     """

@@ -91,7 +91,7 @@ def _inside(builder: Builder, region: Region) -> Iterator[None]:
 def control_node(
     primitive: str, operands: Sequence[Value], regions: Sequence[Region]
 ) -> list[Value]:
-    """A "loop" or "branch" and its results. Its args are `operands`, then what the regions borrow."""
+    """A "loop" or "branch" and its results. Its args are `operands`, then all that is borrowed."""
     builder = active_builder()
     borrowed = {
         value: None
@@ -125,7 +125,7 @@ def loop(
     body: Callable[[list[Value]], tuple[Value, Sequence[Value]]],
     trips: int | None = None,
 ) -> list[Value]:
-    """While `proceed`: `proceed, values = body(values)`. `body` may be called more than once here."""
+    """While `proceed`: `proceed, values = body(values)`. `body` may be traced more than once."""
     builder, count = active_builder(), len(initial)
     variables: list[VariableStorage] = []
     while True:

@@ -49,7 +49,7 @@ class Region:
 
 
 class Value:
-    """An array of known shape, and the primitive that computes it. Equal computations are one object.
+    """An array of known shape, and the primitive that computes it. Equal ones are one object.
 
     `elementwise.py` gives it the arithmetic, ordering and bitwise operators.
     """
@@ -201,7 +201,7 @@ def constant(value: Any, dtype: DType | None = None) -> Value:
 
 
 def reachable(roots: Sequence[Value], region: Region | None = None) -> list[Value]:
-    """`roots` and all they depend on, operands first. With `region`, values outside it end the walk."""
+    """`roots` and all they depend on, operands first. Values outside `region` end the walk."""
     seen, pending = set(roots), list(roots)
     while pending:
         value = pending.pop()

@@ -1,0 +1,29 @@
+"""From a program to object code, and the facts that loading and calling that code needs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tensorbrook._src.compiler import cache
+from tensorbrook._src.compiler.cpu.plan import plan
+from tensorbrook._src.compiler.llvm import jit, pool
+from tensorbrook._src.compiler.llvm.program import STACK_ARENA_BYTES, ProgramWriter
+from tensorbrook._src.compiler.llvm.target import Target
+from tensorbrook._src.core import ir
+
+
+def compile_program(
+    program: ir.Program, constants: Sequence[ir.Value], processor: Target, timed: bool = False
+) -> cache.Entry:
+    machine = processor.machine()
+    machine = machine._replace(threads=min(machine.threads, pool.MOST_THREADS))
+    planned = plan(program, constants, machine)
+    writer = ProgramWriter(planned, len(constants), processor, machine, timed)
+    variables = [each for each in planned.arguments if each.kind == "variable"]
+    return jit.assemble(writer.module.text(), processor), {
+        "arena": writer.arena_bytes if writer.arena_bytes > STACK_ARENA_BYTES else 0,
+        "prepared": planned.prepared_bytes,
+        "threads": writer.threads,
+        "updated": [each in planned.updated for each in variables],
+        "kernels": writer.kernels,
+    }
