@@ -29,19 +29,28 @@ _MOST_TRACED_STEPS = 2000
 class Cursor(Resource):
     """A place in a stream of elements."""
 
-    __slots__ = ("__weakref__", "_lock", "_stream")
+    __slots__ = ("__weakref__", "_lock", "_plan", "_stream", "position")
 
     def __init__(self) -> None:
         self._stream: Stream = iter(())
-        self._lock = threading.RLock()
+        self._lock, self.position = threading.RLock(), 0
 
     def start(self, plan: Plan) -> None:
-        self._stream = plan.start()
+        self._plan, self._stream, self.position = plan, plan.start(), 0
+
+    def seek(self, position: int) -> None:
+        """Go to a position by producing the elements before it, from the start if need be."""
+        with self._lock:
+            if position < self.position:
+                self.start(self._plan)
+            while self.position < position and next(self._stream, None) is not None:
+                self.position += 1
 
     def advance(self) -> Any:
         """The next element, or None at the end."""
         with self._lock:
             item = next(self._stream, None)
+            self.position += item is not None
         if type(item) is not Failure:
             return item
         try:
@@ -104,6 +113,17 @@ class Iterator(CompositeTensor, Trackable):
     @property
     def _type_spec(self) -> IteratorSpec:
         return IteratorSpec(self.element_spec)
+
+    def _serialize_to_tensors(self) -> dict[str, Any]:
+        return {"POSITION": np.int64(self._eager_cursor().position)}
+
+    def _restore_from_tensors(self, restored_tensors: dict[str, Any]) -> None:
+        self._eager_cursor().seek(int(restored_tensors["POSITION"]))
+
+    def _eager_cursor(self) -> Cursor:
+        if self._cursor is None or not mode.executing_eagerly():
+            raise NotImplementedError("an iterator cannot be saved or restored in a tf.function")
+        return self._cursor
 
     def __iter__(self) -> Iterator:
         return self
@@ -201,6 +221,12 @@ class NumpyIterator(Trackable):
 
     def __init__(self, dataset: Any) -> None:
         self._iterator = iter(dataset)
+
+    def _serialize_to_tensors(self) -> dict[str, Any]:
+        return self._iterator._serialize_to_tensors()
+
+    def _restore_from_tensors(self, restored_tensors: dict[str, Any]) -> None:
+        self._iterator._restore_from_tensors(restored_tensors)
 
     def __iter__(self) -> NumpyIterator:
         return self

@@ -16,6 +16,7 @@ from tensorbrook._src.core.op import Op, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.storage import Resource
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops.strings import hashes
 from tensorbrook._src.ops.strings.items import as_bytes
 
 LINE_NUMBER, WHOLE_LINE = -1, -2
@@ -39,6 +40,7 @@ class Table(Resource):
         self.key_dims = reserved[0].shape if reserved else ()
         self.value_dims = tuple(value_shape)
         self.entries: dict[Any, Any] = {}
+        self.empty_key = reserved[0] if reserved else None
         self.reserved = {key for array in reserved for key in _rows(array, self.key_dims)}
         if len(self.reserved) < len(reserved) or any(x.shape != self.key_dims for x in reserved):
             raise ValueError("empty_key and deleted_key must differ, and have the same shape")
@@ -86,6 +88,8 @@ class Table(Resource):
             self.entries.pop(key, None)
 
     def load(self, keys: np.ndarray, values: np.ndarray) -> None:
+        if self.reserved:
+            keys, values = self._without_vacancies(keys, values)
         entries: dict[Any, Any] = {}
         for key, value in self._pairs(keys, values):
             if not self.mutable and key in entries and entries[key] != value:
@@ -98,14 +102,47 @@ class Table(Resource):
         self.entries = entries
 
     def export(self) -> list[np.ndarray]:
+        if self.reserved:
+            return self._buckets()
         entries = self.entries.copy()
         keys = np.array(list(entries), self.key_dtype.numpy)
         values = np.array(list(entries.values()), self.value_dtype.numpy)
         return [keys.reshape(-1, *self.key_dims), values.reshape(len(keys), *self.value_dims)]
 
+    def _buckets(self) -> list[np.ndarray]:
+        """A dense table as TensorFlow lays it out, and so expects to find it in a checkpoint."""
+        count = max(4, 2 ** (2 * len(self.entries)).bit_length())
+        keys = np.tile(np.ravel(self.empty_key), (count, 1))
+        blank = b"" if self.value_dtype is dtypes.string else 0
+        values = np.full((count, math.prod(self.value_dims)), blank, self.value_dtype.numpy)
+        taken = set()
+        for key, value in self.entries.copy().items():
+            bucket, steps = _hash(key) % count, itertools.count(1)
+            while bucket in taken:
+                bucket = (bucket + next(steps)) % count
+            taken.add(bucket)
+            keys[bucket], values[bucket] = np.array(key, keys.dtype), np.array(value, values.dtype)
+        return [keys, values]
+
+    def _without_vacancies(self, keys: np.ndarray, values: np.ndarray) -> list[np.ndarray]:
+        used = np.array([key not in self.reserved for key in _rows(keys, self.key_dims)], bool)
+        pairs = (keys, self.key_dims), (values, self.value_dims)
+        return [array.reshape(len(used), *dims)[used] for array, dims in pairs]
+
     def _check_mutable(self) -> None:
         if not self.mutable:
             raise errors.UnimplementedError.of("a static table cannot be changed")
+
+
+def _hash(key: Any) -> int:
+    parts = key if isinstance(key, tuple) else (key,)
+    words = [hashes.murmur64(x) if isinstance(x, bytes) else x % 2**64 for x in parts]
+    if len(words) == 1:
+        return words[0]
+    result = 0
+    for word in words:
+        result ^= (word + 0x9E3779B97F4A7800 + (result << 10) + (result >> 4)) % 2**64
+    return result
 
 
 def _rows(array: np.ndarray, dims: tuple[int, ...]) -> list[Any]:
@@ -147,7 +184,9 @@ MUTABLE_DENSE_HASH_TABLE = _creation_op(
 
 def _exported_dims(handle: Tensor, **types: DType) -> list[Dims]:
     table = handle.contents
-    return [None, None] if table is None else [(None, *table.key_dims), (None, *table.value_dims)]
+    if table is None or table.reserved:
+        return [None, None]
+    return [(None, *table.key_dims), (None, *table.value_dims)]
 
 
 FIND = _table_op(

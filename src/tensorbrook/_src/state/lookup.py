@@ -152,7 +152,7 @@ class LookupTable(Trackable):
 
 class _ExportableTable(LookupTable):
     def export(self, name: str | None = None) -> tuple[Tensor, Tensor]:
-        """All the keys and their values, in the order in which they were inserted."""
+        """All the keys and their values. A DenseHashTable gives its buckets, the empty ones too."""
         types: Any = {"Tkeys": self.key_dtype, "Tvalues": self.value_dtype}
         keys, values = table_ops.EXPORT(self.resource_handle, **types, name=name)
         return keys, values
@@ -219,6 +219,16 @@ class StaticVocabularyTable(LookupTable):
 
 
 class _MutableTable(_ExportableTable):
+    _legacy_saveable_name = "table"
+    _checkpoint: bool
+
+    def _serialize_to_tensors(self) -> dict[str, Any]:
+        return dict(zip(("-keys", "-values"), self.export())) if self._checkpoint else {}
+
+    def _restore_from_tensors(self, restored_tensors: dict[str, Any]) -> None:
+        keys, values = restored_tensors["-keys"], restored_tensors["-values"]
+        table_ops.IMPORT(self.resource_handle, keys, values)
+
     def insert(self, keys: Any, values: Any, name: str | None = None) -> None:
         """Add entries, or replace their values."""
         keys, values = map(convert_to_tensor, (keys, values), (self.key_dtype, self.value_dtype))
@@ -243,6 +253,7 @@ class MutableHashTable(_MutableTable):
     ) -> None:
         super().__init__(key_dtype, value_dtype, name)
         self._set_default(default_value)
+        self._checkpoint = checkpoint
         if self._default_value.dims:
             dims = self._default_value.dims
             self._create(table_ops.MUTABLE_HASH_TABLE_OF_TENSORS, value_shape=dims)
@@ -275,6 +286,7 @@ class DenseHashTable(_MutableTable):
     ) -> None:
         super().__init__(key_dtype, value_dtype, name)
         self._set_default(default_value)
+        self._checkpoint = checkpoint
         dims = self._default_value.dims
         self._create(table_ops.MUTABLE_DENSE_HASH_TABLE, empty_key, deleted_key, value_shape=dims)
 

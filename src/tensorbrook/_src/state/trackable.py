@@ -10,6 +10,39 @@ from typing import Any
 
 # Keras knows to skip the attribute of this name when it walks over a layer.
 DEPENDENCIES = "_self_unconditional_dependency_names"
+_WATCHERS = "_self_watchers"
+
+# Is told the name of a new dependency and the dependency. Returns whether it wants to hear of more.
+Watcher = Callable[[Any, Any], bool]
+
+
+class _Watchers:
+    """The restores that wait for an object's future dependencies. A copy of it waits for none."""
+
+    def __init__(self) -> None:
+        self.waiting: list[Watcher] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Watchers, ()
+
+
+def watch(trackable: Trackable, watcher: Watcher) -> None:
+    vars(trackable).setdefault(_WATCHERS, _Watchers()).waiting.append(watcher)
+
+
+def announce(trackable: Trackable, items: Iterable[tuple[Any, Any]]) -> None:
+    """Tell the watchers of `trackable`, the oldest first, about values that it has just gained."""
+    watchers = vars(trackable).get(_WATCHERS)
+    if watchers is None or not watchers.waiting:
+        return
+    for name, child in children_among(items).items():
+        finished = [watcher for watcher in tuple(watchers.waiting) if not watcher(name, child)]
+        watchers.waiting = [watcher for watcher in watchers.waiting if watcher not in finished]
+
+
+def slot_key(name: str, variable: Any) -> str:
+    """The name under which an optimizer announces a new slot for `variable`."""
+    return f"{name} of {id(variable)}"
 
 
 class Trackable:
@@ -22,7 +55,9 @@ class Trackable:
         dependencies = vars(self).setdefault(DEPENDENCIES, {})
         if not overwrite and dependencies.get(name, trackable) is not trackable:
             raise ValueError(f"another dependency is already named {name!r}")
-        dependencies[name] = trackable
+        if dependencies.get(name) is not trackable:
+            dependencies[name] = trackable
+            announce(self, [(name, trackable)])
         return trackable
 
     def _trackable_children(self, save_type: Any = "checkpoint", **kwargs: Any) -> dict[str, Any]:
@@ -31,6 +66,18 @@ class Trackable:
     def _lookup_dependency(self, name: str) -> Any:
         return self._trackable_children().get(name)
 
+    def _restore_slot_variable(self, slot_name: str, variable: Any, slot_variable: Any) -> None:
+        """An optimizer calls this for each slot that it makes, in case a restore waits for it."""
+        announce(self, [(slot_key(slot_name, variable), slot_variable)])
+
+    def _serialize_to_tensors(self) -> dict[str, Any]:
+        """What a checkpoint keeps of the object itself, apart from its dependencies."""
+        return {}
+
+    def _restore_from_tensors(self, restored_tensors: dict[str, Any]) -> Any:
+        """Take back what `_serialize_to_tensors` gave."""
+        raise NotImplementedError(f"{type(self).__name__} must define _restore_from_tensors")
+
 
 class AutoTrackable(Trackable):
     """Depends on whatever trackable is assigned to an attribute, also inside lists and dicts."""
@@ -38,7 +85,7 @@ class AutoTrackable(Trackable):
     def __setattr__(self, name: str, value: Any) -> None:
         if vars(self).get("_self_setattr_tracking", True) and not name.startswith("_self_"):
             value = tracked(value)
-            child = _as_child(value)
+            child = as_child(value)
             if child is None:
                 self._delete_tracking(name)
             else:
@@ -89,14 +136,16 @@ def tracked(value: Any) -> Any:
     return value.value if kind is NoDependency else value
 
 
-def _as_child(value: Any) -> Trackable | None:
-    if isinstance(value, tuple) and _children_among(enumerate(value)):
-        return ListWrapper(list(value))
+def as_child(value: Any) -> Trackable | None:
+    """What stands for `value` among an object's dependencies, if anything does."""
+    if isinstance(value, tuple) and children_among(enumerate(value)):
+        names = getattr(value, "_fields", ())
+        return _DictWrapper({**dict(zip(names, value)), **{str(i): x for i, x in enumerate(value)}})
     return value if isinstance(value, Trackable) else None
 
 
-def _children_among(items: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
-    children = ((key, _as_child(tracked(value))) for key, value in items)
+def children_among(items: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+    children = ((key, as_child(tracked(value))) for key, value in items)
     return {str(key): child for key, child in children if child is not None}
 
 
@@ -108,16 +157,19 @@ class ListWrapper(Trackable, UserList[Any], list[Any]):
         self.data[:] = map(tracked, self.data)
 
     def _trackable_children(self, save_type: Any = "checkpoint", **kwargs: Any) -> dict[str, Any]:
-        return _children_among(enumerate(self.data))
+        return children_among(enumerate(self.data))
 
     def append(self, item: Any) -> None:
-        self.data.append(tracked(item))
+        self.data.append(item := tracked(item))
+        announce(self, [(len(self.data) - 1, item)])
 
     def insert(self, index: Any, item: Any) -> None:
         self.data.insert(index, tracked(item))
+        announce(self, enumerate(self.data))
 
     def extend(self, items: Iterable[Any]) -> None:
         self.data.extend([tracked(item) for item in items])
+        announce(self, enumerate(self.data))
 
     def copy(self) -> ListWrapper:
         return ListWrapper(self.data.copy())
@@ -128,6 +180,7 @@ class ListWrapper(Trackable, UserList[Any], list[Any]):
 
     def __setitem__(self, key: Any, value: Any) -> None:
         self.data[key] = [*map(tracked, value)] if isinstance(key, slice) else tracked(value)
+        announce(self, enumerate(self.data))
 
     def __getitem__(self, key: Any) -> Any:
         return self.data[key]
@@ -171,10 +224,14 @@ class _DictWrapper(Trackable, UserDict[Any, Any]):
         return type(self.data)
 
     def _trackable_children(self, save_type: Any = "checkpoint", **kwargs: Any) -> dict[str, Any]:
-        return _children_among(self.data.items())
+        for key, value in self.data.items():
+            if not isinstance(key, str) and as_child(value) is not None:
+                raise ValueError(f"a dict that is saved needs strings as keys, not {key!r}")
+        return children_among(self.data.items())
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self.data[key] = tracked(value)
+        self.data[key] = value = tracked(value)
+        announce(self, [(key, value)])
 
     def __getitem__(self, key: Any) -> Any:
         return self.data[key]

@@ -5,6 +5,10 @@ import typing as _typing
 from tensorbrook._src import namespace as _namespace
 
 if _typing.TYPE_CHECKING:
+    from tensorbrook._src.formats.checkpoints.checkpoint import (
+        Checkpoint as Checkpoint,
+        CheckpointOptions as CheckpointOptions,
+    )
     from tensorbrook._src.formats.checkpoints.folders import (
         checkpoints_iterator as checkpoints_iterator,
         get_checkpoint_state as get_checkpoint_state,
@@ -13,5 +17,8 @@ if _typing.TYPE_CHECKING:
         load_checkpoint as load_checkpoint,
         load_variable as load_variable,
     )
+    from tensorbrook._src.formats.checkpoints.manager import CheckpointManager as CheckpointManager
+    from tensorbrook._src.formats.checkpoints.objects import TrackableView as TrackableView
+    from tensorbrook.train import experimental as experimental
 
 __getattr__, __dir__ = _namespace.lazy(__name__)
