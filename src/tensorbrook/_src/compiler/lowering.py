@@ -58,8 +58,8 @@ def lower_operation(operation: Operation, arguments: Sequence[Any]) -> list[Any]
 
 
 def _output_dims(operation: Operation, arguments: Sequence[Any]) -> list[shapes.Dims]:
-    """Runs the shape rule again, for its checks too, unless tracing already knew every shape."""
-    if all(shapes.is_known(each.dims) for each in (*operation.inputs, *operation.outputs)):
+    """Runs the shape rule again, for its checks too, unless tracing already knew everything."""
+    if static.is_fully_checked(operation.inputs, operation.outputs):
         return [output.dims for output in operation.outputs]
     inputs = []
     for traced, argument in zip(operation.inputs, arguments):

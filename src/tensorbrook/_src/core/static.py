@@ -6,7 +6,7 @@ is an object array with None for its unknown items.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -69,3 +69,11 @@ def settle(known: Any, dtype: dtypes.DType) -> Any:
     known = np.asarray(known)
     complete = not known.dtype.hasobject or None not in known.ravel().tolist()
     return known.astype(dtype.numpy) if complete else known
+
+
+def is_fully_checked(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> bool:
+    """Whether a shape rule has seen, while tracing, all that it could see when its op runs."""
+    if not all(shapes.is_known(tensor.dims) for tensor in (*inputs, *outputs)):
+        return False
+    arguments = (x for x in inputs if x.dtype in dtypes.INDICES and x.ndim <= 2)
+    return all(value(tensor) is not None for tensor in arguments)

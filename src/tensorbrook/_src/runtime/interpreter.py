@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import errors, mode, shapes
+from tensorbrook._src.core import errors, mode, static
 from tensorbrook._src.core.graph import Operation, SymbolicTensor
 from tensorbrook._src.core.tensor import as_storage, wrap
 
@@ -57,9 +57,8 @@ class Interpreter:
                 list(map(slot_of, operation.inputs)),
                 list(map(slot_of, operation.outputs)),
             )
-            tensors = (*operation.inputs, *operation.outputs)
-            checked = operation.definition.self_checking or all(
-                shapes.is_known(x.dims) for x in tensors
+            checked = operation.definition.self_checking or static.is_fully_checked(
+                operation.inputs, operation.outputs
             )
             self._steps.append((operation, checked, reads, writes, {*reads, *writes} - used_later))
             used_later.update(reads)
