@@ -19,6 +19,7 @@ if _typing.TYPE_CHECKING:
         dtypes as dtypes,
         errors as errors,
         experimental as experimental,
+        graph_util as graph_util,
         image as image,
         io as io,
         linalg as linalg,
@@ -29,6 +30,7 @@ if _typing.TYPE_CHECKING:
         ragged as ragged,
         random as random,
         raw_ops as raw_ops,
+        saved_model as saved_model,
         sets as sets,
         signal as signal,
         sparse as sparse,
@@ -114,6 +116,7 @@ if _typing.TYPE_CHECKING:
     )
     from tensorbrook._src.core.tensor import Tensor as Tensor
     from tensorbrook._src.data.optional import OptionalSpec as OptionalSpec
+    from tensorbrook._src.formats.graphs.importing import import_graph_def as import_graph_def
     from tensorbrook._src.ops.arithmetic import (
         abs_ as abs,
         add as add,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextvars
 import copy
+import importlib
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -13,13 +14,27 @@ import numpy as np
 
 from tensorbrook._src.core import errors, mode, shapes, static
 from tensorbrook._src.core.dtypes import DType
+from tensorbrook._src.core.graph_collections import Collections
 from tensorbrook._src.core.op import Call, Op, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import EagerTensor, Tensor, as_storage
 
 # The prefix that `tf.name_scope` puts before the names of operations and variables.
 name_prefix = contextvars.ContextVar("tensorbrook.name_prefix", default="")
+default_session = contextvars.ContextVar[Any]("tensorbrook.default_session", default=None)
 _serial_numbers = itertools.count()
+
+
+def _exporter() -> Any:
+    """What turns graphs into protos. It needs protobuf, which most programs never load."""
+    return importlib.import_module("tensorbrook._src.formats.graphs.exporting")
+
+
+def run_in_session(fetch: Any, feed_dict: Any = None, session: Any = None) -> Any:
+    session = session or default_session.get()
+    if session is None:
+        raise ValueError(f"{fetch!r} needs a session: pass one, or use `with session.as_default()`")
+    return session.run(fetch, feed_dict)
 
 
 def _unfed(**attrs: Any) -> NoReturn:
@@ -72,6 +87,15 @@ class SymbolicTensor(Tensor):
     def consumers(self) -> list[Operation]:
         return [op for op in self.graph.operations if any(each is self for each in op.inputs)]
 
+    def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
+        """The value in `session`, or in the default one."""
+        return run_in_session(self, feed_dict, session)
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        if self.op.graph.building_function:
+            raise TypeError(f"{self!r} is unhashable; use its `ref()` as a key")
+        return id(self)
+
     def _has_no_value(self, action: str) -> str:
         return f"{self!r} has no value while its function is traced, so it cannot be {action}"
 
@@ -104,7 +128,7 @@ class SymbolicTensor(Tensor):
 class Operation(Call):
     """A node of a graph."""
 
-    __slots__ = ("__weakref__", "graph", "line", "name", "order")
+    __slots__ = ("__weakref__", "control_inputs", "graph", "line", "name", "order")
 
     inputs: Sequence[SymbolicTensor]
     outputs: list[SymbolicTensor]
@@ -114,7 +138,7 @@ class Operation(Call):
     ) -> None:
         super().__init__(op, inputs, attrs, [])
         self.graph, self.name, self.line = graph, name, errors.user_line()
-        self.order = next(_serial_numbers)
+        self.order, self.control_inputs = next(_serial_numbers), graph.control_inputs
 
     @property
     def stateful(self) -> bool:
@@ -166,19 +190,42 @@ class Operation(Call):
     def values(self) -> tuple[SymbolicTensor, ...]:
         return tuple(self.outputs)
 
+    @property
+    def device(self) -> str:
+        return ""
+
+    @property
+    def node_def(self) -> Any:
+        return _exporter().node_def(self)
+
+    def get_attr(self, name: str) -> Any:
+        """An attr's value. Strings are bytes, and shapes, tensors and functions are protos."""
+        return _exporter().get_attr(self, name)
+
+    def run(self, feed_dict: Any = None, session: Any = None) -> None:
+        """Run it in `session`, or in the default one."""
+        run_in_session(self, feed_dict, session)
+
     def __repr__(self) -> str:
         return f"<tf.Operation '{self.name}' type={self.type}>"
 
 
-class Graph:
+class Graph(Collections):
     """Operations in the order in which they were called, which is an order to run them in.
 
     As a function, a graph takes `inputs` and then one value for each of its `captures`, runs its
     stateful operations and whatever they and `outputs` need, and returns `outputs`.
+
+    A graph with no name is no function. A session runs those of its operations that the fetches
+    need, through their inputs and their control inputs.
     """
 
-    def __init__(self, name: str = "graph") -> None:
-        self.name = name
+    # What the operations that are added now must wait for. The list is replaced, never changed.
+    control_inputs: list[Operation] = []
+    finalized = False
+
+    def __init__(self, name: str | None = None) -> None:
+        self.name, self.building_function = name or "graph", name is not None
         self.operations: list[Operation] = []
         self.inputs: list[SymbolicTensor] = []
         self.outputs: list[SymbolicTensor] = []
@@ -188,6 +235,7 @@ class Graph:
         self._placeholder_of: dict[int, SymbolicTensor] = {}
         self._name_counts: dict[str, int] = {}
         self._gradient_names: dict[str, str] = {}
+        self._by_name: dict[str, Operation] = {}
 
     @property
     def parameters(self) -> list[SymbolicTensor]:
@@ -216,6 +264,7 @@ class Graph:
     def add(
         self, op: Op, inputs: Iterable[Tensor], attrs: dict[str, Any], name: str | None = None
     ) -> Operation:
+        self.check_not_finalized()
         if op.name in self._gradient_names:
             op = copy.copy(op)
             op.gradient, op.gradient_name = None, self._gradient_names[op.name]
@@ -275,6 +324,72 @@ class Graph:
 
     def get_operations(self) -> list[Operation]:
         return list(self.operations)
+
+    def get_operation_by_name(self, name: str) -> Operation:
+        if not isinstance(name, str):
+            raise TypeError(f"the name of an operation must be a string, not {name!r}")
+        return self.as_graph_element(name, allow_tensor=False)
+
+    def get_tensor_by_name(self, name: str) -> SymbolicTensor:
+        if not isinstance(name, str):
+            raise TypeError(f"the name of a tensor must be a string, not {name!r}")
+        return self.as_graph_element(name, allow_operation=False)
+
+    def as_graph_element(
+        self, obj: Any, allow_tensor: bool = True, allow_operation: bool = True
+    ) -> Any:
+        """The tensor or operation of this graph that `obj` is, names or stands for."""
+        if hasattr(obj, "_as_graph_element"):
+            obj = obj._as_graph_element()
+        wanted = " or ".join(["a tensor"] * allow_tensor + ["an operation"] * allow_operation)
+        if isinstance(obj, (str, bytes)):
+            name = obj if isinstance(obj, str) else obj.decode()
+            if not (allow_tensor if ":" in name else allow_operation):
+                raise ValueError(f"{name!r} cannot name {wanted}: tensors alone have a ':index'")
+            return self._element_named(name)
+        if not isinstance(obj, (SymbolicTensor,) * allow_tensor + (Operation,) * allow_operation):
+            raise TypeError(f"expected {wanted} of a graph, not {obj!r:.80}")
+        if obj.graph is not self:  # type: ignore[attr-defined]
+            raise ValueError(f"{obj!r} belongs to another graph")
+        return obj
+
+    def _element_named(self, name: str) -> Any:
+        operation_name, colon, index = name.partition(":")
+        if colon and not index.isdigit():
+            raise ValueError(f"{name!r} is not of the form 'operation:index'")
+        if operation_name not in self._by_name:
+            self._by_name = {each.name: each for each in self.operations}
+        operation = self._by_name.get(operation_name)
+        if operation is None:
+            raise KeyError(f"the graph has no operation named {operation_name!r}")
+        if colon and int(index) >= len(operation.outputs):
+            raise KeyError(f"there is no {name!r}: {operation!r} has {len(operation.outputs)}")
+        return operation.outputs[int(index)] if colon else operation
+
+    @contextmanager
+    def control_dependencies(self, control_inputs: Iterable[Any] | None) -> Iterator[None]:
+        """Have the operations of this scope wait for others. None lifts the outer scopes' waits."""
+        outer = self.control_inputs
+        added = [getattr(each, "op", each) for each in control_inputs or ()]
+        own = [each for each in added if isinstance(each, Operation) and each.graph is self]
+        self.control_inputs = [] if control_inputs is None else [*dict.fromkeys(outer + own)]
+        try:
+            yield
+        finally:
+            self.control_inputs = outer
+
+    def finalize(self) -> None:
+        """Refuse any further change."""
+        self.finalized = True
+
+    def check_not_finalized(self) -> None:
+        if self.finalized:
+            raise RuntimeError("the graph has been finalized, so it cannot be changed")
+
+    def as_graph_def(self, from_version: None = None, add_shapes: bool = False) -> Any:
+        """The graph as a GraphDef, with `_output_shapes` attrs if `add_shapes`."""
+        errors.reject("Graph.as_graph_def", from_version=from_version)
+        return _exporter().graph_def(self, add_shapes)
 
     @property
     def stateful(self) -> bool:

@@ -1,6 +1,6 @@
 """Name scopes, and the ops that only order other ops.
 
-A graph runs its stateful operations in program order, so a control dependency has nothing to add.
+A function runs its stateful operations in program order, so only a session needs control inputs.
 """
 
 from __future__ import annotations
@@ -84,19 +84,20 @@ def group(*inputs: Any, **kwargs: Any) -> Operation | None:
     name = kwargs.pop("name", None)
     if kwargs:
         raise ValueError(f"tf.group takes no argument named {', '.join(kwargs)}")
-    _check_dependencies(nest.flatten(inputs))
-    return no_op(name or "group_deps")
+    with control_dependencies(nest.flatten(inputs, expand_composites=True)):
+        return no_op(name or "group_deps")
 
 
 def control_dependencies(control_inputs: Iterable[Any] | None) -> AbstractContextManager[None]:
     """A scope whose ops run after `control_inputs`. Eagerly, callables among them are called."""
     values = [] if control_inputs is None else list(control_inputs)
-    if mode.executing_eagerly():
+    graph = mode.current().graph
+    if graph is None:
         for value in filter(callable, values):
             value()
-    else:
-        _check_dependencies(values)
-    return nullcontext()
+        return nullcontext()
+    _check_dependencies(values)
+    return graph.control_dependencies(control_inputs and values)
 
 
 def tuple_(tensors: Any, control_inputs: Any = None, name: str | None = None) -> Any:

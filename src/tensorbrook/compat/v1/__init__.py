@@ -9,6 +9,37 @@ if _typing.TYPE_CHECKING:
         placeholder as placeholder,
         sparse_placeholder as sparse_placeholder,
     )
-    from tensorbrook.compat.v1 import nn as nn, train as train
+    from tensorbrook._src.core.graph_collections import GraphKeys as GraphKeys
+    from tensorbrook._src.formats.graphs.defaults import (
+        add_to_collection as add_to_collection,
+        add_to_collections as add_to_collections,
+        disable_eager_execution as disable_eager_execution,
+        enable_eager_execution as enable_eager_execution,
+        get_collection as get_collection,
+        get_collection_ref as get_collection_ref,
+        get_default_graph as get_default_graph,
+        get_default_session as get_default_session,
+        reset_default_graph as reset_default_graph,
+    )
+    from tensorbrook._src.formats.graphs.messages import (
+        AttrValue as AttrValue,
+        ConfigProto as ConfigProto,
+        GPUOptions as GPUOptions,
+        GraphDef as GraphDef,
+        GraphOptions as GraphOptions,
+        MetaGraphDef as MetaGraphDef,
+        NameAttrList as NameAttrList,
+        NodeDef as NodeDef,
+        OptimizerOptions as OptimizerOptions,
+        RunMetadata as RunMetadata,
+        RunOptions as RunOptions,
+        TensorInfo as TensorInfo,
+    )
+    from tensorbrook._src.formats.graphs.session import (
+        InteractiveSession as InteractiveSession,
+        Session as Session,
+        SparseTensorValue as SparseTensorValue,
+    )
+    from tensorbrook.compat.v1 import nn as nn, saved_model as saved_model, train as train
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

@@ -1,0 +1,1 @@
+"""GraphDefs: reading, writing and running them."""

@@ -1,0 +1,93 @@
+"""Cutting the part of a graph between some feeds and fetches out as a function."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from tensorbrook._src.core import mode, nest
+from tensorbrook._src.core.graph import Graph, Operation, SymbolicTensor
+from tensorbrook._src.core.specs import TensorSpec
+from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.formats.graphs.importing import ImportedOperation
+from tensorbrook._src.formats.graphs.nodes import Node, Port
+from tensorbrook._src.formats.graphs.replay import Replay
+from tensorbrook._src.formats.graphs.state import State
+from tensorbrook._src.tracing.concrete_function import ConcreteFunction, trace
+from tensorbrook._src.tracing.parameters import CallType, Parameters
+
+
+def _port(tensor: SymbolicTensor) -> Port:
+    return Port(tensor.op.name, tensor.value_index)
+
+
+def _node(operation: Operation, position: int) -> Node:
+    inputs, after = list(map(_port, operation.inputs)), [x.name for x in operation.control_inputs]
+    node = Node(operation.name, operation.type, inputs, after, position)
+    if isinstance(operation, ImportedOperation):
+        source = operation.node
+        node.proto, node.library, node.attrs = source.proto, source.library, source.attrs
+    else:
+        node.definition, node.attrs = operation.definition, operation.attrs
+    return node
+
+
+class Cutter:
+    """Its cuts share one state. The graph may grow between them."""
+
+    def __init__(self, graph: Graph, state: State | None = None) -> None:
+        self.graph, self.state, self._lock = graph, state or State(), threading.RLock()
+        self._nodes: dict[str, Node] = {}
+        self._traced_as: dict[str, dict[str, Any]] = {}
+
+    def trace(
+        self, feeds: Sequence[SymbolicTensor], values: Sequence[Tensor], fetches: Sequence[Any]
+    ) -> list[Tensor | None]:
+        """Trace what the fetches need, for `values` of the feeds. An operation gives None."""
+        with self._lock:
+            for position, operation in enumerate(self.graph.operations):
+                # A gradient gives a loop or a call new attrs, and more outputs.
+                if self._traced_as.get(operation.name) is not operation.attrs:
+                    self._nodes[operation.name] = _node(operation, position)
+                    self._traced_as[operation.name] = operation.attrs
+            given = {_port(inner): outer for outer, inner in self.graph.captures}
+            given.update(zip(map(_port, feeds), values))
+            ports = [_port(each) for each in fetches if not isinstance(each, Operation)]
+            targets = [each.name for each in fetches if isinstance(each, Operation)]
+            results = iter(Replay(self._nodes, self.state, given).run(ports, targets))
+        return [None if isinstance(each, Operation) else next(results) for each in fetches]
+
+    def prune(self, feeds: Any, fetches: Any, name: str | None = None) -> WrappedFunction:
+        """A function from a nest of tensors of the graph, or their names, to another."""
+        element = self.graph.as_graph_element
+        inputs = [element(x, allow_operation=False) for x in nest.flatten(feeds, True)]
+        return WrappedFunction(self, inputs, fetches, name or "pruned")
+
+
+class WrappedFunction(ConcreteFunction):
+    """A function that was cut out of a graph, which it keeps as `graph` for further cuts."""
+
+    def __init__(
+        self,
+        cutter: Cutter,
+        feeds: Sequence[SymbolicTensor],
+        fetches: Any,
+        name: str,
+        effects: Sequence[Operation] = (),
+    ) -> None:
+        flat = nest.flatten(fetches, expand_composites=True)
+        elements = [cutter.graph.as_graph_element(each) for each in flat if each is not None]
+
+        def body(*values: Tensor) -> Any:
+            results = iter(cutter.trace(feeds, values, [*elements, *effects]))
+            ordered = [None if each is None else next(results) for each in flat]
+            return nest.pack_sequence_as(fetches, ordered, expand_composites=True)
+
+        specs = [TensorSpec(each.dims, each.dtype, each.op.name) for each in feeds]
+        call_type = CallType.of(Parameters(body), dict(enumerate(specs)))
+        with mode.using(mode.EAGER):
+            outputs = trace(body, call_type, graph := Graph(name))
+        super().__init__(graph, call_type, outputs, jit_compile=False)
+        self._whole = cutter.graph
+        self.prune = cutter.prune

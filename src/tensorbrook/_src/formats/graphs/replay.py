@@ -1,0 +1,304 @@
+"""Tracing the nodes that some outputs need, as calls of our ops.
+
+Functions are inlined, and both kinds of control flow become If, Case and While. So a saved graph
+is compiled and differentiated like any other trace.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, NoReturn
+
+from tensorbrook._src.core import dtypes, errors, shapes, static
+from tensorbrook._src.core.conversion import convert_to_tensor
+from tensorbrook._src.core.op import Op
+from tensorbrook._src.core.shapes import Dims
+from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.formats.graphs import catalog, frames, gradients
+from tensorbrook._src.formats.graphs.frames import Branch, Loop
+from tensorbrook._src.formats.graphs.nodes import (
+    Function,
+    Node,
+    Port,
+    Unsupported,
+    in_order,
+    reachable,
+)
+from tensorbrook._src.formats.graphs.state import TABLES, VARIABLES, State, value_of
+from tensorbrook._src.ops import selection
+from tensorbrook._src.tracing.control_flow import bodies
+from tensorbrook._src.tracing.control_flow.branch_ops import CASE, IF, add_branches
+from tensorbrook._src.tracing.control_flow.while_op import add_loop
+
+_CALLS = ("PartitionedCall", "StatefulPartitionedCall")
+_BRANCHES, _LOOPS = ("If", "StatelessIf", "Case", "StatelessCase"), ("While", "StatelessWhile")
+PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
+OLD_CONTROL_FLOW = (*frames.SWITCHES, *frames.MERGES, *frames.ENTERS, *frames.EXITS)
+WITH_FUNCTIONS = (*_CALLS, *_BRANCHES, *_LOOPS)
+_BUILT_IN = {*WITH_FUNCTIONS, *PLACEHOLDERS, *OLD_CONTROL_FLOW, *VARIABLES, *TABLES}
+
+
+def _fail(Tout: Any, message: str) -> NoReturn:
+    raise Unsupported.of(message)
+
+
+# Stands for an arm that cannot run here, which is no fault unless it is taken.
+FAIL = Op(
+    "UnsupportedBranch(*, Tout: list(type), message: string) -> output: *Tout",
+    kernel=_fail,
+    shape=lambda Tout, message: [None] * len(Tout),
+    stateful=True,
+)
+
+
+def is_supported(op: str) -> bool:
+    return op in _BUILT_IN or catalog.find(op) is not None
+
+
+class Outputs(NamedTuple):
+    """What a node gave, and where each of its named groups starts."""
+
+    values: Sequence[Any]
+    starts: Mapping[str, int] = {}
+
+
+class _Widen(Exception):
+    """A loop variable changes its shape, so the loop must be traced again."""
+
+
+class Replay:
+    """One pass over `nodes`. It stops at `feeds`, which have their values already."""
+
+    def __init__(
+        self,
+        nodes: Mapping[str, Node],
+        state: State,
+        feeds: Mapping[Port, Any],
+        callers: tuple[Function, ...] = (),
+    ) -> None:
+        self._nodes, self._state, self._feeds, self._callers = nodes, state, feeds, callers
+        self._fed = {port.node for port in feeds}
+        self._outputs: dict[str, Outputs] = {}
+
+    def run(self, fetches: Sequence[Port], targets: Sequence[str] = ()) -> list[Any]:
+        """Trace what `fetches` and `targets` need, and give the values of `fetches`."""
+        roots = self._sources(fetches, targets)
+        needed = reachable(roots, lambda node: self._sources(node.inputs, node.after))
+        structures = {}
+        if any(node.op in OLD_CONTROL_FLOW for node in needed):
+            structures = frames.structures(needed, self._nodes, self._fed)
+
+            def sources(node: Node) -> list[Node]:
+                members = structures[node].borders if node in structures else [node]
+                return [x for each in members for x in self._sources(each.inputs, each.after)]
+
+            needed = reachable(roots, sources)
+        for node in in_order(needed):
+            structure = structures.get(node)
+            if structure is None:
+                self._outputs[node.name] = self.emit(node, list(map(self._value, node.inputs)))
+            elif node.name not in self._outputs:
+                emit: Any = self._old_loop if isinstance(structure, Loop) else self._old_branch
+                self._outputs.update(zip((end.name for end in structure.ends), emit(structure)))
+        return [value_of(self._value(port)) for port in fetches]
+
+    def _sources(self, inputs: Sequence[Port], after: Sequence[str]) -> list[Node]:
+        names = [port.node for port in inputs if port not in self._feeds]
+        try:
+            return [self._nodes[x] for x in names + [x for x in after if x not in self._fed]]
+        except KeyError as error:
+            raise ValueError(f"the graph has no node named {error}") from None
+
+    def _value(self, port: Port) -> Any:
+        if port in self._feeds:
+            return self._feeds[port]
+        values, starts = self._outputs[port.node]
+        position = starts.get(port.group, 0) + port.position
+        if position >= len(values):
+            raise Unsupported.of(f"output {position} of {self._nodes[port.node]} is not supported")
+        return values[position]
+
+    def emit(self, node: Node, inputs: list[Any]) -> Outputs:
+        """Trace one node."""
+        try:
+            return self._emit(node, inputs)
+        except (Unsupported, ValueError, TypeError) as error:
+            if getattr(error, "located", False):
+                raise
+            kind: Any = (
+                type(error) if isinstance(error, Unsupported) else errors.InvalidArgumentError
+            )
+            located = kind.of(f"{node}: {error}")
+            located.located = True
+            raise located from error
+
+    def _emit(self, node: Node, inputs: list[Any]) -> Outputs:
+        op, attrs = node.op, node.attrs
+        if op in PLACEHOLDERS:
+            described = attrs["dtype"].name + shapes.show(attrs.get("shape"))
+            raise ValueError(f"it must be fed a value, of {described}")
+        if op in OLD_CONTROL_FLOW:
+            raise ValueError("what is inside a loop or a branch cannot be fetched from outside")
+        if op in VARIABLES:
+            return Outputs([self._state.variable(node)])
+        if op in TABLES:
+            return Outputs([self._state.table(node, inputs)])
+        if node.definition is not None:
+            return self._apply(node, node.definition, inputs, attrs)
+        if op in WITH_FUNCTIONS or op in node.library:
+            return Outputs(self._with_functions(node, list(map(value_of, inputs))))
+        found = catalog.find(op)
+        if found is None:
+            raise Unsupported.of(f"the op {op} is not supported by tensorbrook")
+        if isinstance(found, Op):
+            if any("func" in kind for kind in found.signature.attr_kinds.values()):
+                raise Unsupported.of(f"the op {op} is not supported in saved graphs")
+            found = gradients.with_saved_rule(found, node, self.call)
+            return self._apply(node, found, inputs, catalog.declared_attrs(found, attrs))
+        inputs[found.references :] = map(value_of, inputs[found.references :])
+        result = found(inputs, attrs)
+        values = result if isinstance(result, list) else [] if result is None else [result]
+        if not found.outputs:
+            return Outputs(values)
+        groups = [each if isinstance(each, list) else [each] for each in values]
+        return _grouped([x for each in groups for x in each], found.outputs, map(len, groups))
+
+    def _apply(self, node: Node, op: Op, inputs: list[Any], attrs: dict[str, Any]) -> Outputs:
+        if "stream" in op.signature.attr_kinds:
+            attrs = attrs | {"stream": self._state.stream(node)}
+        values = op.to_list(op(*map(value_of, inputs), **attrs, name=node.name))
+        declared, bound = op.signature.outputs, node.attrs
+        if len(declared) < 2 or node.definition is not None:
+            return Outputs(values)
+        sizes = [catalog.output_count(each, bound) for each in declared]
+        return _grouped(values, [each.name for each in declared], sizes)
+
+    def call(self, function: Function, arguments: Sequence[Any]) -> list[Any]:
+        """Trace a function's body."""
+        if function in self._callers:
+            raise Unsupported.of(f"the function {function.name!r} calls itself")
+        if len(arguments) != len(function.arguments):
+            raise ValueError(
+                f"{function.name} takes {len(function.arguments)} inputs, not {len(arguments)}"
+            )
+        feeds = dict(zip(function.arguments, arguments))
+        replay = Replay(function.nodes, self._state, feeds, (*self._callers, function))
+        return replay.run(function.results, function.effects)
+
+    def _with_functions(self, node: Node, inputs: list[Any]) -> list[Any]:
+        attrs = node.attrs
+        if node.op in _LOOPS:
+            return self._loop(attrs["cond"], attrs["body"], inputs, attrs.get("output_shapes"))
+        if node.op not in _BRANCHES:
+            return self.call(attrs["f"] if node.op in _CALLS else node.library[node.op], inputs)
+        functions = attrs.get("branches") or [attrs["then_branch"], attrs["else_branch"]]
+        arms = [functools.partial(self.call, each, inputs[1:]) for each in functions]
+        return _branch(CASE if "branches" in attrs else IF, inputs[0], arms, attrs["Tout"])
+
+    def _loop(self, cond: Function, body: Function, inputs: list[Any], all_dims: Any) -> list[Any]:
+        changing = [index for index in range(len(inputs)) if not body.passes_on(index)]
+
+        def whole(variables: Sequence[Tensor]) -> list[Any]:
+            replaced = dict(zip(changing, variables))
+            return [replaced.get(index, each) for index, each in enumerate(inputs)]
+
+        def step(*variables: Tensor) -> list[Tensor]:
+            results = self.call(body, whole(variables))
+            return [results[index] for index in changing]
+
+        return whole(
+            _loop(
+                lambda *variables: self.call(cond, whole(variables))[0],
+                step,
+                [inputs[index] for index in changing],
+                [all_dims[index] if all_dims else inputs[index].dims for index in changing],
+            )
+        )
+
+    def _within(self, feeds: Mapping[Port, Any], fetches: Sequence[Port]) -> list[Any]:
+        return Replay(self._nodes, self._state, {**self._feeds, **feeds}, self._callers).run(
+            fetches
+        )
+
+    def _old_loop(self, loop: Loop) -> list[Outputs]:
+        entered = {Port(each.name): self._value(each.inputs[0]) for each in loop.borders}
+        starts, nexts = (
+            [Port(frames.input_of_kind(each, self._nodes, ops).name) for each in loop.merges]
+            for ops in (frames.ENTERS, frames.BACK_EDGES)
+        )
+        names = [merge.name for merge in loop.merges]
+        test = next(iter(loop.switches.values())).inputs[1]
+
+        def trace(fetches: Sequence[Port], *variables: Tensor) -> list[Any]:
+            current = dict(zip(map(Port, names), variables))
+            switched = {Port(x.name, 1): current[Port(name)] for name, x in loop.switches.items()}
+            return self._within(entered | current | switched, fetches)
+
+        first = [value_of(entered[port]) for port in starts]
+        finals = _loop(
+            lambda *variables: trace([test], *variables)[0],
+            functools.partial(trace, nexts),
+            first,
+            [each.dims for each in first],
+        )
+        by_switch = {x.name: finals[names.index(name)] for name, x in loop.switches.items()}
+        return [Outputs([by_switch[end.inputs[0].node]]) for end in loop.ends]
+
+    def _old_branch(self, branch: Branch) -> list[Outputs]:
+        def arm(side: int) -> list[Any]:
+            feeds = {Port(each.name, side): self._value(each.inputs[0]) for each in branch.borders}
+            return self._within(feeds, branch.arms[side])
+
+        predicate = value_of(self._value(branch.predicate))
+        types = [end.attrs["T"] for end in branch.ends]
+        values = _branch(IF, predicate, [lambda: arm(1), lambda: arm(0)], types)
+        taken = [end.inputs.index(port) for end, port in zip(branch.ends, branch.arms[1])]
+        return [Outputs([x, selection.where(predicate, i, 1 - i)]) for x, i in zip(values, taken)]
+
+
+def _grouped(values: Sequence[Any], names: Sequence[str], sizes: Any) -> Outputs:
+    starts, start = {}, 0
+    for name, size in zip(names, sizes):
+        starts[name], start = start, start + size
+    return Outputs(values, starts)
+
+
+def _branch(
+    op: Op, selector: Tensor, arms: Sequence[Callable[[], list[Any]]], types: list[dtypes.DType]
+) -> list[Any]:
+    if (known := static.value(selector)) is not None and known.size == 1:
+        index = known.item() if op is CASE else int(not bodies.is_true(known))
+        return arms[index if 0 <= index < len(arms) else -1]()
+
+    def or_fail(arm: Callable[[], list[Any]]) -> list[Any]:
+        try:
+            return arm()
+        except Unsupported as error:
+            return FAIL(Tout=types, message=error.message)
+
+    return add_branches(op, selector, [functools.partial(or_fail, arm) for arm in arms])
+
+
+def _loop(
+    proceed: Callable[..., Tensor],
+    step: Callable[..., list[Tensor]],
+    starts: list[Any],
+    all_dims: list[Dims],
+) -> list[Tensor]:
+    """Add a While whose variables have `all_dims`, or the narrowest shapes that they keep."""
+
+    def checked_step(count: Tensor, *variables: Tensor) -> list[Tensor]:
+        results = step(*variables)
+        widened = [shapes.common(dims, result.dims) for dims, result in zip(all_dims, results)]
+        if widened != all_dims:
+            all_dims[:] = widened
+            raise _Widen
+        return results
+
+    starts = list(map(convert_to_tensor, starts))
+    while True:
+        try:
+            return add_loop(lambda _, *x: proceed(*x), checked_step, starts, all_dims, "while")
+        except _Widen:
+            continue

@@ -1,0 +1,1 @@
+"""Loading SavedModels, of TensorFlow 1 and 2."""

@@ -1,0 +1,90 @@
+"""The spectrograms and cepstra that speech models are saved with."""
+
+from __future__ import annotations
+
+import functools
+
+import numpy as np
+
+from tensorbrook._src.core import shapes
+from tensorbrook._src.core.op import Op, no_gradient
+from tensorbrook._src.core.shapes import Dims
+from tensorbrook._src.core.tensor import Tensor
+
+_SMALLEST_ENERGY = 1e-12
+
+
+def _transform_size(window_size: int) -> int:
+    return 1 << (window_size - 1).bit_length()
+
+
+def _spectrogram_dims(
+    audio: Tensor, window_size: int, stride: int, magnitude_squared: bool
+) -> Dims:
+    if window_size < 2 or stride < 1:
+        raise ValueError(f"windows of {window_size} samples cannot be taken every {stride}")
+    samples, channels = shapes.with_rank(audio.dims, 2, "the audio")
+    count = None if samples is None else max(0, (samples - window_size) // stride + 1)
+    return channels, count, _transform_size(window_size) // 2 + 1
+
+
+def _spectrogram(
+    audio: np.ndarray, window_size: int, stride: int, magnitude_squared: bool
+) -> np.ndarray:
+    offsets = np.arange(window_size)
+    frames = audio.T[:, np.arange(0, len(audio) - window_size + 1, stride)[:, None] + offsets]
+    window = 0.5 - 0.5 * np.cos(2 * np.pi * offsets / window_size)
+    spectrum = np.fft.rfft(frames * window, _transform_size(window_size))
+    power = (spectrum.real**2 + spectrum.imag**2).astype(np.float32)
+    return power if magnitude_squared else np.sqrt(power)
+
+
+AUDIO_SPECTROGRAM = Op(
+    "AudioSpectrogram(input: float32, *, window_size: int, stride: int, "
+    "magnitude_squared: bool = False) -> spectrogram: float32",
+    kernel=_spectrogram,
+    shape=_spectrogram_dims,
+    gradient=no_gradient,
+)
+
+
+@functools.lru_cache(8)
+def _mel_filters(bins: int, rate: int, low: float, high: float, count: int) -> np.ndarray:
+    """Triangles that are evenly spaced in mels, as a matrix from bins to channels."""
+    if bins < 2 or rate <= 0 or not 0 <= low < high:
+        raise ValueError(f"{bins} bins at {rate} Hz have no band from {low} to {high} Hz")
+    spacing, index = 0.5 * rate / (bins - 1), np.arange(bins)
+    first, last, mels = (1127 * np.log1p(hz / 700) for hz in (low, high, index * spacing))
+    position = (mels - first) / (last - first) * (count + 1)
+    weights = np.maximum(0, 1 - np.abs(position[:, None] - np.arange(1, count + 1)))
+    return weights * ((index >= int(1.5 + low / spacing)) & (index <= int(high / spacing)))[:, None]
+
+
+def _mfcc(
+    spectrogram: np.ndarray,
+    sample_rate: np.ndarray,
+    upper_frequency_limit: float,
+    lower_frequency_limit: float,
+    filterbank_channel_count: int,
+    dct_coefficient_count: int,
+) -> np.ndarray:
+    count, band = filterbank_channel_count, (lower_frequency_limit, upper_frequency_limit)
+    if not 0 < dct_coefficient_count <= count:
+        raise ValueError(f"{count} channels cannot give {dct_coefficient_count} coefficients")
+    filters = _mel_filters(spectrogram.shape[-1], sample_rate.item(), *band, count)
+    energies = np.maximum(np.sqrt(spectrogram, dtype=np.float64) @ filters, _SMALLEST_ENERGY)
+    angles = np.outer(np.arange(count) + 0.5, np.arange(dct_coefficient_count)) * np.pi / count
+    return (np.log(energies) @ np.cos(angles) * np.sqrt(2 / count)).astype(np.float32)
+
+
+MFCC = Op(
+    "Mfcc(spectrogram: float32, sample_rate: int32, *, upper_frequency_limit: float = 4000.0, "
+    "lower_frequency_limit: float = 20.0, filterbank_channel_count: int = 40, "
+    "dct_coefficient_count: int = 13) -> output: float32",
+    kernel=_mfcc,
+    shape=lambda spectrogram, rate, dct_coefficient_count, **attrs: (
+        *shapes.with_rank(spectrogram.dims, 3, "the spectrogram")[:2],
+        dct_coefficient_count,
+    ),
+    gradient=no_gradient,
+)

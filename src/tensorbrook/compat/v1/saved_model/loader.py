@@ -1,0 +1,10 @@
+"""tf.compat.v1.saved_model.loader."""
+
+import typing as _typing
+
+from tensorbrook._src import namespace as _namespace
+
+if _typing.TYPE_CHECKING:
+    from tensorbrook._src.formats.saved_model.loading import load_in_session as load
+
+__getattr__, __dir__ = _namespace.lazy(__name__)
