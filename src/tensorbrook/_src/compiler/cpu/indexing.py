@@ -66,14 +66,31 @@ class Index(NamedTuple):
         return low, low + sum(map(abs, spans))
 
     def digit(self, pitch: int, extent: int) -> Index:
+        """`self // pitch % extent`."""
         quotient = self
         if pitch > 1:
             quotient, rest, high = self._divide(pitch)
             if high >= pitch:
-                carry = Index.of(Digit(rest, pitch, high // pitch + 1))
+                coarse, _, unit = rest._without_fine_terms(pitch)
+                carry = Index.of(Digit(coarse, pitch // unit, high // pitch + 1))
                 quotient = Index.combine([(quotient, 1), (carry, 1)])
         _, rest, high = quotient._divide(extent)
-        return rest if high < extent else Index.of(Digit(rest, 1, extent))
+        if high < extent:
+            return rest
+        coarse, fine, unit = rest._without_fine_terms(extent)
+        return Index.combine([(Index.of(Digit(coarse, 1, extent // unit)), unit), (fine, 1)])
+
+    def _without_fine_terms(self, divisor: int) -> tuple[Index, Index, int]:
+        """(coarse, fine, unit), where this is coarse * unit + fine, and fine < unit.
+
+        Dividing by a multiple of `unit` leaves the fine terms alone, so their loops stay linear.
+        """
+        for _, factor in self.terms:
+            unit = math.gcd(factor, divisor)
+            coarse, fine, high = self._divide(unit)
+            if high < unit:
+                return coarse, fine, unit
+        return self, Index(), 1
 
     def _divide(self, divisor: int) -> tuple[Index, Index, int]:
         """(whole, rest, the greatest rest): this is whole * divisor + rest, and rest >= 0."""

@@ -24,6 +24,29 @@ class Kernel(Statement):
     # Staging's summary of `reads` and `writes`.
     uses: dict[Buffer, tuple[bool, bool]] | None = None
 
+    def origins(self) -> dict[Buffer, int]:
+        """The first element used of each buffer, which is where the kernel's pointer points."""
+        origins: dict[Buffer, int] = {}
+        for buffer, at in self.reads + self.writes:
+            origins[buffer.root] = min(at.offset, origins.get(buffer.root, at.offset))
+        return origins
+
+    def form(self) -> tuple[Any, ...]:
+        """All that the kernel's code depends on, which is not where its buffers are."""
+        origins = self.origins()
+        numbers = {buffer: number for number, buffer in enumerate(origins)}
+
+        def relative(item: Any) -> Any:
+            if type(item) is not Access:
+                return item
+            buffer = item.buffer.root
+            return numbers[buffer], buffer.dtype, item.at.terms, item.at.offset - origins[buffer]
+
+        return tuple(tuple(map(relative, part)) for part in self._parts())
+
+    def _parts(self) -> list[Sequence[Any]]:
+        raise NotImplementedError
+
     def keeps_to_rows(self, access: Access) -> bool:
         """Whether step i of the outer loop touches only the i-th of as many parts of the buffer."""
         if self.outer is None or access.at.stride(self.outer) is None:
@@ -128,6 +151,10 @@ class Nest(Kernel):
         across = 8 if loop in self.reduced else 0
         return (work * math.ceil(loop.extent / self.lanes) + 2 + across) / loop.extent
 
+    def _parts(self) -> list[Sequence[Any]]:
+        loops = (self.outer, self.vector, self.size)
+        return [*self.instructions, *self.outputs, self.kept, self.reduced, loops]
+
     def drop_unread(self, is_needed: Any) -> None:
         self.outputs = [output for output in self.outputs if is_needed(output.access.buffer)]
         self.writes = [output.access for output in self.outputs]
@@ -216,6 +243,9 @@ class Contraction(Kernel):
         lanes = machine.lanes(value.dtype)
         self.cycles = 30 + batch * rows * (depth + 4) * math.ceil(columns / lanes) / 2
         self.label = f"product {batch} x [{rows}, {depth}] x [{depth}, {columns}]"
+
+    def _parts(self) -> list[Sequence[Any]]:
+        return [*self.instructions, self.reads, self.writes, self.tiling, [self.by_columns]]
 
 
 class Control(Kernel):

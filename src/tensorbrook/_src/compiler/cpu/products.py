@@ -8,7 +8,7 @@ from collections.abc import Callable
 from tensorbrook._src.compiler.cpu.expressions import Buffer, Expressions
 from tensorbrook._src.compiler.cpu.indexing import VIEWS, Index, Loop
 from tensorbrook._src.compiler.cpu.kernels import Tiling, contraction_accesses
-from tensorbrook._src.compiler.cpu.machine import LEVEL_1_BYTES, Machine
+from tensorbrook._src.compiler.cpu.machine import CACHE_LINE, LEVEL_1_BYTES, LEVEL_2_BYTES, Machine
 from tensorbrook._src.core import ir
 from tensorbrook._src.core.ir.nodes import node
 
@@ -87,7 +87,8 @@ def tile(a: ir.Value, b: ir.Value, machine: Machine, reduce: Reduce) -> ir.Value
     ):
         a = _rows_in_panels(a)
     large = depth * columns * b.dtype.size > LEVEL_1_BYTES and columns > panel
-    if not contiguous or (large and (free or rows >= 256)):
+    crowded = rows >= 16 and contiguous and _crowds_the_second_cache(right_at, depth_loops, b)
+    if not contiguous or (large and (free or crowded or rows >= 256)):
         b, tiling = _packed(b, panel), tiling._replace(packed=True)
     return node("tiled_dot", [a, b], tiling, shape, a.dtype)
 
@@ -126,6 +127,16 @@ def _rows_in_panels(a: ir.Value) -> ir.Value:
 def _thrashes(stride: int | None, x: ir.Value) -> bool:
     """At such a stride, all of a column falls in a few sets of the cache."""
     return bool(stride) and (stride or 0) * x.dtype.size % 1024 == 0
+
+
+def _crowds_the_second_cache(index: Index, depth_loops: list[Loop], x: ir.Value) -> bool:
+    """Whether a block of depth falls in so few sets that its rows evict each other."""
+    offsets = [0]
+    for loop in reversed(depth_loops):
+        steps = range(min(loop.extent, math.ceil(256 / len(offsets))))
+        offsets = [each + step * (index.stride(loop) or 0) for step in steps for each in offsets]
+    sets = {offset * x.dtype.size % (LEVEL_2_BYTES // 8) // CACHE_LINE for offset in offsets}
+    return len(offsets) > 6 * len(sets)
 
 
 def _any_buffer(value: ir.Value) -> Buffer | None:

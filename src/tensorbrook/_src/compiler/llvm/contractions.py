@@ -14,17 +14,17 @@ from tensorbrook._src.compiler.cpu.machine import LEVEL_1_BYTES, Machine
 from tensorbrook._src.compiler.llvm import vectors
 from tensorbrook._src.compiler.llvm.evaluation import Operands, Scope
 from tensorbrook._src.compiler.llvm.vectors import Vector, memory_type
-from tensorbrook._src.compiler.llvm.writer import Module
+from tensorbrook._src.compiler.llvm.writer import Function, Module
 
 
 def write_contraction(
     module: Module, kernel: Contraction, step: int | None, machine: Machine
-) -> Operands:
+) -> Function:
     """Ranges, of batches, rows or panels, start at multiples of `step`. With None, all are done."""
     writer = _Writer(module, kernel, step, machine)
     writer.batches()
     writer.function.do("ret void")
-    return writer.operands
+    return writer.function
 
 
 class _Writer:
@@ -32,7 +32,7 @@ class _Writer:
         self, module: Module, kernel: Contraction, step: int | None, machine: Machine
     ) -> None:
         self.kernel, self.machine, self.tiling = kernel, machine, kernel.tiling
-        self.operands = Operands(module, kernel.reads + kernel.writes)
+        self.operands = Operands(module, kernel)
         self.function, self.dtype = self.operands.function, kernel.dtype
         self.element, self.lanes = memory_type(self.dtype), machine.lanes(self.dtype)
         self.cut = "batch" if self.tiling.batch > 1 else "panels" if kernel.by_columns else "rows"

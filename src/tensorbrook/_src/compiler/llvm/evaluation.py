@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.compiler.cpu.expressions import Access, Buffer, Instruction
+from tensorbrook._src.compiler.cpu.expressions import Access, Instruction
 from tensorbrook._src.compiler.cpu.indexing import Digit, Index, Loop
+from tensorbrook._src.compiler.cpu.kernels import Kernel
 from tensorbrook._src.compiler.llvm import functions, vectors
 from tensorbrook._src.compiler.llvm.vectors import Vector, memory_type
 from tensorbrook._src.compiler.llvm.writer import Function, Module
@@ -20,15 +21,10 @@ _SHORT_STRIDE = 4
 
 
 class Operands:
-    """A kernel function's parameters: a pointer for each buffer, then the start and end of a range.
+    """A kernel function's parameters: a pointer for each buffer, then the ends of a range."""
 
-    Each pointer is to the first element used, so kernels that differ only in that are identical.
-    """
-
-    def __init__(self, module: Module, accesses: Sequence[Access]) -> None:
-        self.offsets: dict[Buffer, int] = {}
-        for buffer, at in accesses:
-            self.offsets[buffer.root] = min(at.offset, self.offsets.get(buffer.root, at.offset))
+    def __init__(self, module: Module, kernel: Kernel) -> None:
+        self.offsets = kernel.origins()
         self.function = Function(module, ["ptr"] * len(self.offsets) + ["i64", "i64"])
         self.pointers = dict(zip(self.offsets, self.function.arguments))
         self.start, self.stop = self.function.arguments[-2:]

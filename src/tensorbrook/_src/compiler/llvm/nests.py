@@ -12,7 +12,7 @@ from tensorbrook._src.compiler.cpu.kernels import Nest
 from tensorbrook._src.compiler.llvm import functions
 from tensorbrook._src.compiler.llvm.evaluation import Operands, Scope
 from tensorbrook._src.compiler.llvm.vectors import Vector
-from tensorbrook._src.compiler.llvm.writer import Module
+from tensorbrook._src.compiler.llvm.writer import Function, Module
 from tensorbrook._src.core import ir
 
 # The running result of each of a nest's reductions.
@@ -20,12 +20,12 @@ Totals = list[Vector]
 Body = Callable[[Scope, Totals], Totals]
 
 
-def write_nest(module: Module, nest: Nest, step: int | None) -> Operands:
+def write_nest(module: Module, nest: Nest, step: int | None) -> Function:
     """Ranges of the outer loop start at multiples of `step`. With None, the loop runs whole."""
     writer = _Writer(module, nest, step)
     writer.kept(Scope(writer.operands, nest.instructions), nest.kept)
     writer.function.do("ret void")
-    return writer.operands
+    return writer.function
 
 
 def _width(nest: Nest) -> int:
@@ -54,7 +54,7 @@ def _reduces_long_rows(nest: Nest) -> bool:
 class _Writer:
     def __init__(self, module: Module, nest: Nest, step: int | None) -> None:
         self.nest, self.step, self.width = nest, step, _width(nest)
-        self.operands = Operands(module, nest.reads + nest.writes)
+        self.operands = Operands(module, nest)
         self.function = self.operands.function
         self.reductions = [output for output in nest.outputs if output.mode == "reduce"]
         self.streams = len(self.reductions) == len(nest.outputs) and _reduces_long_rows(nest)

@@ -22,7 +22,7 @@ from tensorbrook._src.compiler.llvm.writer import Function, Module
 
 MOST_THREADS = 256
 _SEAT_WORDS = 16  # Two lines, because processors fetch them in pairs.
-_STATE, _NEXT, _END, _STAGE, _TABLE, _THREADS, _LOCK, _NUMBER = range(8)
+_STATE, _NEXT, _END, _STAGE, _TABLE, _THREADS, _REACH, _LOCK, _NUMBER = range(9)
 # Seat 0 has no thread to describe: its state says whether a caller has the pool.
 _IDLE, _POSTED, _RUNNING, _ASLEEP = range(4)
 _SPINS_BEFORE_SLEEP = 10_000
@@ -70,9 +70,10 @@ class _Writer:
         self.function.start(label)
         return label
 
-    def work(self, seats: str, own: Any, stage: str, table: str, threads: str) -> None:
+    def work(self, seats: str, own: Any, stage: str, table: str, threads: str, reach: str) -> None:
+        """Do the tasks that are left at `reach` seats, starting with one's own."""
         function = self.function
-        with function.loop(0, threads) as turn:
+        with function.loop(0, reach) as turn:
             seat = function.let(f"urem i64 {function.add(turn.counter, own)}, {threads}")
             end, counter = self.read(self.field(seats, seat, _END)), self.field(seats, seat, _NEXT)
             top = self.mark()
@@ -95,7 +96,8 @@ def _write_worker(module: Module) -> None:
             stage, table = (
                 writer.read(writer.field(seat, 0, word), "ptr") for word in (_STAGE, _TABLE)
             )
-            writer.work(seats, own, stage, table, writer.read(writer.field(seat, 0, _THREADS)))
+            threads, reach = (writer.read(writer.field(seat, 0, x)) for x in (_THREADS, _REACH))
+            writer.work(seats, own, stage, table, threads, reach)
             writer.write(state, f"i64 {_IDLE}")
             writer.jump_back(top, "icmp eq i64 0, 0")
         with function.when(writer.swap_if(state, _IDLE, _ASLEEP)):
@@ -110,6 +112,9 @@ def _write_run(module: Module) -> None:
     writer = _Writer(module, ["ptr", "ptr", "ptr", "i64", "i64"])
     function, field = writer.function, writer.field
     seats, stage, table, tasks, threads = function.arguments
+    # With one task each there is nothing to steal, and looking would only move cache lines.
+    spare = function.let(f"icmp sgt i64 {tasks}, {threads}")
+    reach = function.let(f"select i1 {spare}, i64 {threads}, i64 1")
     with function.when(writer.swap_if(seats, _IDLE, _RUNNING)):
         with function.loop(0, threads) as turn:
             for word, share in ((_NEXT, turn.counter), (_END, function.add(turn.counter, 1))):
@@ -118,15 +123,15 @@ def _write_run(module: Module) -> None:
                 )
                 writer.write(field(seats, turn.counter, word), f"i64 {bound}")
         with function.loop(1, threads) as turn:
-            job = {_STAGE: f"ptr {stage}", _TABLE: f"ptr {table}", _THREADS: f"i64 {threads}"}
-            for word, value in job.items():
+            job = f"ptr {stage}", f"ptr {table}", f"i64 {threads}", f"i64 {reach}"
+            for word, value in zip((_STAGE, _TABLE, _THREADS, _REACH), job):
                 writer.write(field(seats, turn.counter, word), value)
             state = field(seats, turn.counter, _STATE)
             old = function.let(f"atomicrmw xchg ptr {state}, i64 {_POSTED} acq_rel")
             with function.when(f"icmp eq i64 {old}, {_ASLEEP}"):
                 lock = writer.read(field(seats, turn.counter, _LOCK), "ptr")
                 function.call("void", "PyThread_release_lock", f"ptr {lock}")
-        writer.work(seats, 0, stage, table, threads)
+        writer.work(seats, 0, stage, table, threads, threads)
         with function.loop(1, threads) as turn:
             state = field(seats, turn.counter, _STATE)
             with function.when(f"icmp eq i64 {writer.read(state)}, {_POSTED}"):

@@ -49,6 +49,7 @@ class ProgramWriter:
         self.plan, self.machine, self.timed, self.module = plan, machine, timed, Module(target)
         self.fixed_slots = FIRST_CONSTANT_SLOT + constants
         self.kernels: list[str] = []
+        self._written: dict[Any, str] = {}
         self.threads = max(
             (each.threads for each in memory.all_stages(plan.setup + plan.stages)), default=1
         )
@@ -189,15 +190,9 @@ class ProgramWriter:
         for kernel in stage.kernels:
             steps = _steps_per_row(kernel, stage)
             step = steps * stage.block if stage.tasks > 1 else None
-            if isinstance(kernel, Nest):
-                operands = (write_transpose if kernel.turned else write_nest)(
-                    self.module, kernel, step
-                )
-            else:
-                assert isinstance(kernel, Contraction)
-                operands = write_contraction(self.module, kernel, step, self.machine)
+            name = self._kernel(kernel, step)
             pointers = []
-            for buffer, first in operands.offsets.items():
+            for buffer, first in kernel.origins().items():
                 shift = first * buffer.dtype.size
                 if buffer in stage.private:  # Placed so that this task's rows fall in the block.
                     own = function.add(
@@ -208,11 +203,22 @@ class ProgramWriter:
                 pointers.append(f"ptr {_pointer(function, buffer, shift)}")
             span = [f"i64 {function.scale(each, steps)}" for each in (start, stop)]
             began = self.timed and function.call("i64", "llvm.readcyclecounter")
-            function.call(
-                "void", self.module.define(operands.function), *pointers, *span, declare=False
-            )
+            function.call("void", name, *pointers, *span, declare=False)
             if self.timed:
                 self._count_cycles(function, began, kernel, stage)
+
+    def _kernel(self, kernel: Kernel, step: int | None) -> str:
+        """The name of its function. Kernels of one form are written and compiled once."""
+        key = kernel.form(), step
+        if key not in self._written:
+            if isinstance(kernel, Contraction):
+                function = write_contraction(self.module, kernel, step, self.machine)
+            else:
+                assert isinstance(kernel, Nest)
+                write = write_transpose if kernel.turned else write_nest
+                function = write(self.module, kernel, step)
+            self._written[key] = self.module.define(function)
+        return self._written[key]
 
     def _count_cycles(self, function: Function, began: Any, kernel: Kernel, stage: Stage) -> None:
         self.module.declarations["@kernel_cycles = external global i64"] = None

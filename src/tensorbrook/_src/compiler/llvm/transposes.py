@@ -9,14 +9,14 @@ from tensorbrook._src.compiler.cpu.kernels import Nest
 from tensorbrook._src.compiler.llvm import vectors
 from tensorbrook._src.compiler.llvm.evaluation import Operands, Scope
 from tensorbrook._src.compiler.llvm.vectors import Vector
-from tensorbrook._src.compiler.llvm.writer import Module
+from tensorbrook._src.compiler.llvm.writer import Function, Module
 
 
-def write_transpose(module: Module, nest: Nest, step: int | None) -> Operands:
+def write_transpose(module: Module, nest: Nest, step: int | None) -> Function:
     """The last square of each axis overlaps the one before it."""
     assert nest.turned is not None
     (along_reads, along_writes, side), [source], [target] = nest.turned, nest.reads, nest.writes
-    operands = Operands(module, [source, target])
+    operands = Operands(module, nest)
     function = operands.function
     # Two squares at a time use up each cache line that is read.
     height = side * (2 if along_reads.extent >= 2 * side else 1)
@@ -45,7 +45,7 @@ def write_transpose(module: Module, nest: Nest, step: int | None) -> Operands:
 
     nested(Scope(operands, []), [*(x for x in nest.kept if x not in sizes), *sizes])
     function.do("ret void")
-    return operands
+    return function
 
 
 def _turn(rows: list[Vector]) -> list[Vector]:
