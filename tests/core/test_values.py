@@ -399,3 +399,19 @@ def test_an_error_names_the_op_its_inputs_and_the_line():
         "GatherV2(float32[2], int32[2], int32[]): indices[1] = 5"
     )
     assert __file__ in caught.value.message
+
+
+def test_what_merely_converts_itself_is_no_tensor(tf):
+    class Convertible:
+        def __tf_tensor__(self, dtype=None, name=None):
+            return tf.constant(2)
+
+    assert not tf.is_tensor(Convertible()) and int(tf.add(Convertible(), 1)) == 3
+
+
+@pytest.mark.parametrize(("name", "rounded"), [("float8_e4m3fn", 1.125), ("float8_e5m2", 1.0)])
+def test_eight_bit_floats_can_be_cast(tf, name, rounded):
+    dtype = getattr(tf.dtypes.experimental, name)
+    narrow = tf.function(tf.cast)(tf.constant([1.1]), name)
+    assert narrow.dtype == dtype == narrow.numpy().dtype and dtype.size == 1
+    assert tf.cast(narrow, tf.float32).numpy() == [rounded]

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import dtypes, mode, shapes
+from tensorbrook._src.core import dtypes, mode, shapes, types
 from tensorbrook._src.core.dtypes import OF_STORAGE, DType
 from tensorbrook._src.core.op import OPS
 from tensorbrook._src.core.shapes import TensorShape
-from tensorbrook._src.core.tensor import EagerTensor, Operators, Tensor, wrap
+from tensorbrook._src.core.tensor import EagerTensor, Tensor, wrap
 
 _DEEPEST_NESTING = 64  # NumPy's limit on rank.
 _REMEMBERED_SCALARS = 4096
@@ -31,9 +31,7 @@ _ACCEPTED_KINDS = {
 
 def is_tensor(x: Any) -> bool:
     """Whether `x` is a tensor, a variable, or a composite with a dtype, unlike a dataset."""
-    if isinstance(x, Operators) or _converts_itself(x):
-        return True
-    return hasattr(type(x), "_type_spec") and hasattr(x, "dtype")
+    return isinstance(x, types.Tensor) or (hasattr(type(x), "_type_spec") and hasattr(x, "dtype"))
 
 
 def is_symbolic_tensor(tensor: Any) -> bool:

@@ -118,7 +118,7 @@ class DType:
         return f"<dtype: '{self.name}'>"
 
 
-class _BrainFloat(DType):
+class _ShortFloat(DType):
     """Its NumPy type is loaded on first use, as that can take longer than all our other imports."""
 
     __slots__ = ()
@@ -126,13 +126,13 @@ class _BrainFloat(DType):
     @property
     @functools.cache  # noqa: B019
     def numpy(self) -> np.dtype[Any]:  # type: ignore[override]
-        numpy = np.dtype(importlib.import_module("ml_dtypes").bfloat16)
+        numpy = np.dtype(getattr(importlib.import_module("ml_dtypes"), self.name))
         OF_STORAGE[numpy] = self
         return numpy
 
     @property
     def size(self) -> int:
-        return 2
+        return 2 if self is bfloat16 else 1
 
     @property
     def info(self) -> Any:
@@ -145,7 +145,7 @@ BY_NAME: dict[str, DType] = {}
 
 
 def _define(name: str, number: int, kind: str, numpy: Any = None) -> DType:
-    dtype = object.__new__(_BrainFloat if name == "bfloat16" else DType)
+    dtype = object.__new__(_ShortFloat if name.startswith(("bfloat", "float8")) else DType)
     dtype.name, dtype.as_datatype_enum, dtype.kind = name, number, kind
     if type(dtype) is DType:
         dtype.numpy = np.dtype(numpy or name)
@@ -156,6 +156,8 @@ def _define(name: str, number: int, kind: str, numpy: Any = None) -> DType:
 
 float16 = _define("float16", 19, "float")
 bfloat16 = _define("bfloat16", 14, "float")
+float8_e4m3fn = _define("float8_e4m3fn", 25, "float")
+float8_e5m2 = _define("float8_e5m2", 24, "float")
 float32 = _define("float32", 1, "float")
 float64 = _define("float64", 2, "float")
 int8 = _define("int8", 6, "int")
@@ -179,6 +181,8 @@ quint16 = _define("quint16", 16, "quantized", [("quint16", "uint16")])
 qint32 = _define("qint32", 13, "quantized", [("qint32", "int32")])
 
 HALVES = frozenset({float16, bfloat16})
+# These can be cast and moved about, but have no arithmetic.
+QUARTERS = frozenset({float8_e4m3fn, float8_e5m2})
 FLOATS = HALVES | {float32, float64}
 COMPLEX = frozenset({complex64, complex128})
 INEXACT = FLOATS | COMPLEX
@@ -209,8 +213,8 @@ def as_dtype(type_value: Any) -> DType:
             type_value if isinstance(type_value, (type, np.dtype)) else type_value.dtype
         )
         found = string if numpy.kind in "SUT" else OF_STORAGE.get(numpy.newbyteorder("="))
-        if found is None and numpy.name == "bfloat16" and numpy == bfloat16.numpy:
-            found = bfloat16
+        if found is None and type(short := BY_NAME.get(numpy.name)) is _ShortFloat:
+            found = short if numpy == short.numpy else None
     else:
         found = None
     if found is None:

@@ -36,7 +36,9 @@ CAST = Op(
     gradient=_cast_gradient,
     lower=lambda x, DstT: ir.cast(x, DstT),
     static=lambda x, DstT: static.partial(x) if {x.dtype, DstT} <= dtypes.INDICES else None,
-    types=dict.fromkeys(("SrcT", "DstT"), dtypes.NUMBERS | dtypes.BOOL | dtypes.STRING),
+    types=dict.fromkeys(
+        ("SrcT", "DstT"), dtypes.NUMBERS | dtypes.QUARTERS | dtypes.BOOL | dtypes.STRING
+    ),
     sparse_gradient=True,
     self_checking=True,
 )

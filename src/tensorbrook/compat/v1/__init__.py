@@ -14,7 +14,9 @@ if _typing.TYPE_CHECKING:
         add_to_collection as add_to_collection,
         add_to_collections as add_to_collections,
         disable_eager_execution as disable_eager_execution,
+        disable_eager_execution as disable_v2_behavior,
         enable_eager_execution as enable_eager_execution,
+        enable_eager_execution as enable_v2_behavior,
         get_collection as get_collection,
         get_collection_ref as get_collection_ref,
         get_default_graph as get_default_graph,
@@ -40,6 +42,13 @@ if _typing.TYPE_CHECKING:
         Session as Session,
         SparseTensorValue as SparseTensorValue,
     )
-    from tensorbrook.compat.v1 import nn as nn, saved_model as saved_model, train as train
+    from tensorbrook._src.ops.random.streams import set_seed as set_random_seed
+    from tensorbrook._src.state.variable import Variable as Variable
+    from tensorbrook.compat.v1 import (
+        nn as nn,
+        random as random,
+        saved_model as saved_model,
+        train as train,
+    )
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

@@ -40,5 +40,6 @@ if _typing.TYPE_CHECKING:
         complex_ as complex,
         saturate_cast as saturate_cast,
     )
+    from tensorbrook.dtypes import experimental as experimental
 
 __getattr__, __dir__ = _namespace.lazy(__name__)
