@@ -199,3 +199,18 @@ def test_another_filesystem():
         assert read_all("ram://bundles/[a]/c") == {"a": [value]}
     assert len(gfile.listdir("ram://bundles/[a]")) == 2
     gfile.rmtree("ram://bundles")
+
+
+def test_the_format_of_one_file(oracle, tmp_path):
+    path, whole = str(tmp_path / "model.ckpt"), np.arange(6, dtype=np.float32).reshape(3, 2)
+    names = ["strings", "scalar", "int8", "bool", "complex64", "float16", "empty"]
+    oracle.raw_ops.SaveSlices(
+        filename=path,
+        tensor_names=["w", "w", *names],
+        shapes_and_slices=["3 2 0,1:-", "3 2 1,2:-"] + [""] * len(names),
+        data=list(map(oracle.constant, [whole[:1], whole[1:], *map(ARRAYS.get, names)])),
+    )
+    assert read_all(path) == {"w": whole.tolist()} | {x: ARRAYS[x].tolist() for x in names}
+    os.truncate(path, 100)
+    with pytest.raises(tb.errors.DataLossError, match="model.ckpt"):
+        read_all(path)

@@ -2,7 +2,10 @@ import collections
 import copy
 import gc
 import os
+import subprocess
+import sys
 import time
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -283,3 +286,49 @@ def test_trackable_view(tf):
     assert list(tf.train.TrackableView.children(model)) == ["layers", "bias"]
     found = tf.train.TrackableView(model).descendants()
     assert list(map(id, found)) == list(map(id, [model, model.layers, model.bias, *model.layers]))
+
+
+def test_checkpoint_view(tf):
+    path = tf.train.Checkpoint(a=tf.Variable(1), b=[tf.Variable(2)]).write("c")
+    view, other = tf.train.CheckpointView(path), tf.train.Checkpoint(b=[], c=tf.Module())
+    assert (view.children(0), view.descendants()) == ({"a": 1, "b": 2}, [0, 1, 2, 3])
+    assert view.diff(other) == ({0: other, 2: other.b}, [1, 3], [other.c])
+
+
+def test_no_second_copy_in_memory():
+    size = 2**21
+    checkpoint = tb.train.Checkpoint(v=[tb.Variable(np.ones(size, np.int8)) for _ in range(8)])
+    checkpoint.read(checkpoint.write("c"))
+    tracemalloc.start()
+    try:
+        checkpoint.write("c")
+        assert tracemalloc.get_traced_memory()[1] < size
+        checkpoint.read("c")  # From here on, the variables' own memory is traced too.
+        tracemalloc.reset_peak()
+        checkpoint.read("c")
+        assert tracemalloc.get_traced_memory()[1] < 10 * size
+    finally:
+        tracemalloc.stop()
+
+
+KERAS_MODEL = """
+layers = tf.keras.layers
+model = tf.keras.Sequential([tf.keras.Input([2]), layers.Dense(3), layers.BatchNormalization()])
+optimizer = tf.keras.optimizers.Adam(0.1)
+checkpoint = tf.train.Checkpoint(model=model, optimizer=optimizer)
+
+def step():
+    optimizer.apply([tf.sin(v + 1) for v in model.trainable_variables], model.trainable_variables)
+"""
+
+
+def test_keras_trains_on_from_the_other_runtime(oracle):
+    exec(KERAS_MODEL + "step(); checkpoint.write('first'); step(); step()", first := {"tf": oracle})
+    here = (
+        "status = checkpoint.read('first'); step(); status.assert_consumed(); checkpoint.write('c')"
+    )
+    program = f"import tensorbrook as tf\n{KERAS_MODEL}{here}"
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=300)
+    exec(KERAS_MODEL + "checkpoint.read('c'); step()", last := {"tf": oracle})
+    for actual, expected in zip(last["model"].weights, first["model"].weights, strict=True):
+        np.testing.assert_allclose(actual.numpy(), expected.numpy(), atol=1e-5)

@@ -19,6 +19,7 @@ if _typing.TYPE_CHECKING:
     )
     from tensorbrook._src.formats.checkpoints.manager import CheckpointManager as CheckpointManager
     from tensorbrook._src.formats.checkpoints.objects import TrackableView as TrackableView
+    from tensorbrook._src.formats.checkpoints.view import CheckpointView as CheckpointView
     from tensorbrook.train import experimental as experimental
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

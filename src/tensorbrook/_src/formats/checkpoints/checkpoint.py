@@ -105,7 +105,7 @@ class Checkpoint(trackable.AutoTrackable):
         return file_prefix if is_eager else convert_to_tensor(file_prefix)
 
     def save(self, file_prefix: Any, options: CheckpointOptions | None = None) -> str:
-        """Write the checkpoint `<file_prefix>-<save_counter>`, and note it as its folder's latest."""
+        """Write the checkpoint `<file_prefix>-<save_counter>`, as its folder's latest."""
         if not mode.executing_eagerly():
             raise NotImplementedError("Checkpoint.save cannot be traced; use Checkpoint.write")
         number = int(self.save_counter.assign_add(1))

@@ -13,7 +13,7 @@ from tensorbrook._src import protos
 from tensorbrook._src.core import errors
 from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.files import gfile
-from tensorbrook._src.formats.checkpoints import coding, paths, payloads, table
+from tensorbrook._src.formats.checkpoints import coding, legacy, paths, payloads, table
 from tensorbrook._src.formats.checkpoints.regions import Region
 from tensorbrook._src.ops.tensor_protos import dtype_from_enum
 
@@ -33,10 +33,8 @@ def read_index(prefix: str) -> tuple[int, dict[bytes, Any]]:
     """The number of data files, and the BundleEntryProto under each key."""
     path = paths.index_of(prefix)
     if not gfile.exists(path):
-        if gfile.exists(prefix):
-            raise errors.DataLossError.of(
-                f"{prefix} is not the prefix of a checkpoint: there is no file {path}"
-            )
+        if gfile.isdir(prefix):
+            raise errors.DataLossError.of(f"{prefix} is a folder, not the prefix of a checkpoint")
         raise errors.NotFoundError.of(f"there is no checkpoint {prefix}: {path} does not exist")
     with blaming(path):
         items = table.decode(gfile.read_bytes(path))
@@ -61,8 +59,14 @@ class CheckpointReader:
 
     def __init__(self, filepattern: Any) -> None:
         self.prefix = paths.as_path(filepattern)
-        self._shard_count, self._entries = read_index(self.prefix)
-        with blaming(paths.index_of(self.prefix)):
+        self._legacy_slices: dict[bytes, bytes] = {}
+        path = paths.index_of(self.prefix)
+        if gfile.exists(path) or gfile.isdir(self.prefix) or not gfile.exists(self.prefix):
+            self._shard_count, self._entries = read_index(self.prefix)
+        else:
+            with blaming(f"{self.prefix} as a checkpoint of one file (there is no {path})"):
+                self._entries, self._legacy_slices = legacy.decode(gfile.read_bytes(self.prefix))
+        with blaming(f"the index of {self.prefix}"):
             self._types = {
                 os.fsdecode(key): (dtype_from_enum(entry.dtype), _shape(entry))
                 for key, entry in self._entries.items()
@@ -122,6 +126,8 @@ class CheckpointReader:
             return region.assemble(arrays, dtype.numpy)
 
     def _load(self, key: bytes, name: Any, dtype: DType, shape: tuple[int, ...]) -> np.ndarray:
+        if key in self._legacy_slices:
+            return legacy.read(self._legacy_slices[key], dtype, shape)
         if key not in self._entries:
             raise ValueError("one of its slices is not in the index")
         entry = self._entries[key]

@@ -175,7 +175,7 @@ class ByGraph(_Restore):
             if number in self.objects:
                 if self.objects[number] is not obj and self._nodes[number].attributes:
                     get_logger().warning(
-                        "%s was one object when it was saved, and is two now. The first is restored.",
+                        "Two objects match %s. Only the first is restored.",
                         self._nodes[number].attributes[0].checkpoint_key,
                     )
                 continue
@@ -275,6 +275,9 @@ def restore(
     prefix: str, root: Any, children: Children = TrackableView.children, slots: bool = True
 ) -> ByName | ByGraph:
     """Restore `root`, and all that it depends on, from either kind of checkpoint."""
+    with mode.init_scope():
+        if not mode.executing_eagerly():
+            raise NotImplementedError("objects cannot be restored in a Graph; use train.Saver")
     reader = CheckpointReader(prefix)
     status: ByName | ByGraph
     if reader.has_tensor(objects.GRAPH_KEY):
