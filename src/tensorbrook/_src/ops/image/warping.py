@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import dtypes, errors, shapes, static
+from tensorbrook._src.core import dtypes, errors, ir, shapes, static
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.op import Call, Op
 from tensorbrook._src.core.shapes import Dims
@@ -121,6 +121,67 @@ def _transform_kernel(
     return ((1 - down) * upper + down * lower).astype(images.dtype, copy=False)
 
 
+def _truncated(x: ir.Value) -> ir.Value:
+    return ir.where(x < 0, ir.apply("ceil", x), ir.apply("floor", x))
+
+
+def _clipped(x: ir.Value, low: int, high: int) -> ir.Value:
+    return ir.apply("minimum", ir.apply("maximum", x, low), high)
+
+
+def _lower_folded(at: ir.Value, length: int, fill_mode: str) -> ir.Value:
+    if fill_mode == "CONSTANT":
+        return _clipped(at, -2, length)
+    if fill_mode == "REFLECT":
+        turn = at - _truncated(at / (2 * length)) * (2 * length)
+        below = ir.where(turn < -length, turn + 2 * length, -turn - 1)
+        at = ir.where(at < 0, below, ir.where(turn >= length, 2 * length - turn - 1, turn))
+    elif fill_mode == "WRAP" and length > 1:
+        laps = _truncated(at / (length - 1)) - ir.cast(at < 0, at.dtype)
+        at = ir.where((at < 0) | (at > length - 1), at - length * laps, at)
+    return _clipped(at, 0, length - 1)
+
+
+def _lower_transform(
+    images: ir.Value,
+    transforms: ir.Value,
+    output_shape: ir.Value,
+    fill_value: ir.Value,
+    interpolation: str,
+    fill_mode: str,
+) -> ir.Value:
+    batch, height, width, channels = images.shape
+    if not images.dtype.is_floating or images.size >= 2**31:
+        raise ir.Unsupported("its images are integers, or too large")
+    grid = (batch, *output_shape.static())
+    y, x = (ir.iota(grid, axis, dtypes.float32) for axis in (1, 2))
+    t = [ir.reshape(ir.slice_axis(transforms, 1, i, i + 1), (-1, 1, 1)) for i in range(8)]
+    depth = t[6] * x + t[7] * y + 1
+    columns = _lower_folded((t[0] * x + t[1] * y + t[2]) / depth, width, fill_mode)
+    rows = _lower_folded((t[3] * x + t[4] * y + t[5]) / depth, height, fill_mode)
+    defined = ir.apply("not_equal", depth, 0) & (rows + columns >= -4)  # False for NaN.
+    rows, columns = ir.where(defined, rows, -2), ir.where(defined, columns, -2)
+    pixels = ir.widen(ir.reshape(images, (batch * height * width, channels)))
+    fill = ir.widen(ir.cast(fill_value, images.dtype))
+
+    def read(row: ir.Value, column: ir.Value) -> ir.Value:
+        inside = (row >= 0) & (row < height) & (column >= 0) & (column < width)
+        line = ir.iota(grid, 0, dtypes.int32) * height + ir.cast(row, dtypes.int32)
+        found = ir.gather(pixels, line * width + ir.cast(column, dtypes.int32))
+        return ir.where(ir.reshape(inside, (*grid, 1)), found, fill)
+
+    def between(value_at: Any, at: ir.Value) -> ir.Value:
+        low = ir.apply("floor", at)
+        share = ir.cast(ir.reshape(at - low, (*grid, 1)), pixels.dtype)
+        return (1 - share) * value_at(low) + share * value_at(low + 1)
+
+    if interpolation == "NEAREST":
+        result = read(*(_truncated(ir.where(at < 0, at - 0.5, at + 0.5)) for at in (rows, columns)))
+    else:
+        result = between(lambda row: between(lambda column: read(row, column), columns), rows)
+    return ir.cast(result, images.dtype)
+
+
 def _transformed_dims(
     images: Tensor,
     transforms: Tensor,
@@ -157,5 +218,6 @@ PROJECTIVE_TRANSFORM = Op(
     kernel=_transform_kernel,
     shape=_transformed_dims,
     gradient=_transform_gradient,
+    lower=_lower_transform,
     types={"dtype": dtypes.REALS},
 )
