@@ -40,7 +40,7 @@ class Table(Resource):
         self.key_dims = reserved[0].shape if reserved else ()
         self.value_dims = tuple(value_shape)
         self.entries: dict[Any, Any] = {}
-        self.empty_key = reserved[0] if reserved else None
+        self.empty_key: Any = reserved[0] if reserved else None
         self.reserved = {key for array in reserved for key in _rows(array, self.key_dims)}
         if len(self.reserved) < len(reserved) or any(x.shape != self.key_dims for x in reserved):
             raise ValueError("empty_key and deleted_key must differ, and have the same shape")

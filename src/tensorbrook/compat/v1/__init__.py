@@ -5,11 +5,79 @@ import typing as _typing
 from tensorbrook._src import namespace as _namespace
 
 if _typing.TYPE_CHECKING:
+    from tensorbrook._src.autodiff.custom_gradient import (
+        custom_gradient as custom_gradient,
+        grad_pass_through as grad_pass_through,
+        recompute_grad as recompute_grad,
+    )
+    from tensorbrook._src.autodiff.registry import (
+        RegisterGradient as RegisterGradient,
+        no_gradient as NoGradient,
+        no_gradient as NotDifferentiable,
+        no_gradient as no_gradient,
+    )
+    from tensorbrook._src.autodiff.sources import UnconnectedGradients as UnconnectedGradients
+    from tensorbrook._src.autodiff.tape import GradientTape as GradientTape
+    from tensorbrook._src.compat.helpers import newaxis as newaxis
     from tensorbrook._src.compat.placeholders import (
         placeholder as placeholder,
         sparse_placeholder as sparse_placeholder,
     )
+    from tensorbrook._src.core.conversion import (
+        is_symbolic_tensor as is_symbolic_tensor,
+        is_tensor as is_tensor,
+        register_tensor_conversion_function as register_tensor_conversion_function,
+    )
+    from tensorbrook._src.core.devices import DeviceSpec as DeviceSpec
+    from tensorbrook._src.core.dtypes import (
+        DType as DType,
+        as_dtype as as_dtype,
+        bfloat16 as bfloat16,
+        bool_ as bool,
+        complex64 as complex64,
+        complex128 as complex128,
+        float16 as float16,
+        float16 as half,
+        float32 as float32,
+        float64 as double,
+        float64 as float64,
+        int8 as int8,
+        int16 as int16,
+        int32 as int32,
+        int64 as int64,
+        qint8 as qint8,
+        qint16 as qint16,
+        qint32 as qint32,
+        quint8 as quint8,
+        quint16 as quint16,
+        resource as resource,
+        string as string,
+        uint8 as uint8,
+        uint16 as uint16,
+        uint32 as uint32,
+        uint64 as uint64,
+        variant as variant,
+    )
+    from tensorbrook._src.core.errors import OpError as OpError
+    from tensorbrook._src.core.graph import Graph as Graph, Operation as Operation
     from tensorbrook._src.core.graph_collections import GraphKeys as GraphKeys
+    from tensorbrook._src.core.indexed_slices import (
+        IndexedSlices as IndexedSlices,
+        IndexedSlicesSpec as IndexedSlicesSpec,
+    )
+    from tensorbrook._src.core.log import get_logger as get_logger
+    from tensorbrook._src.core.mode import (
+        executing_eagerly as executing_eagerly,
+        init_scope as init_scope,
+    )
+    from tensorbrook._src.core.shapes import TensorShape as TensorShape
+    from tensorbrook._src.core.specs import (
+        TensorSpec as TensorSpec,
+        TypeSpec as TypeSpec,
+        type_spec_from_value as type_spec_from_value,
+    )
+    from tensorbrook._src.core.tensor import Tensor as Tensor
+    from tensorbrook._src.data.optional import OptionalSpec as OptionalSpec
     from tensorbrook._src.formats.graphs.defaults import (
         add_to_collection as add_to_collection,
         add_to_collections as add_to_collections,
@@ -23,6 +91,7 @@ if _typing.TYPE_CHECKING:
         get_default_session as get_default_session,
         reset_default_graph as reset_default_graph,
     )
+    from tensorbrook._src.formats.graphs.importing import import_graph_def as import_graph_def
     from tensorbrook._src.formats.graphs.messages import (
         AttrValue as AttrValue,
         ConfigProto as ConfigProto,
@@ -42,13 +111,357 @@ if _typing.TYPE_CHECKING:
         Session as Session,
         SparseTensorValue as SparseTensorValue,
     )
+    from tensorbrook._src.ops.arithmetic import (
+        abs_ as abs,
+        accumulate_n as accumulate_n,
+        add as add,
+        add_n as add_n,
+        ceil as ceil,
+        divide as divide,
+        divide_no_nan as div_no_nan,
+        floor as floor,
+        floordiv as floordiv,
+        floormod as floormod,
+        floormod as mod,
+        maximum as maximum,
+        minimum as minimum,
+        multiply as multiply,
+        negative as negative,
+        pow_ as pow,
+        realdiv as realdiv,
+        reciprocal as reciprocal,
+        rint as rint,
+        round_ as round,
+        rsqrt as rsqrt,
+        scalar_mul as scalar_mul,
+        sign as sign,
+        sqrt as sqrt,
+        square as square,
+        squared_difference as squared_difference,
+        subtract as subtract,
+        truediv as truediv,
+        truncatediv as truncatediv,
+        truncatemod as truncatemod,
+    )
+    from tensorbrook._src.ops.asserts import (
+        Assert as Assert,
+        assert_integer as assert_integer,
+        assert_proper_iterable as assert_proper_iterable,
+        assert_same_float_dtype as assert_same_float_dtype,
+        assert_type as assert_type,
+        check_numerics as check_numerics,
+        is_numeric_tensor as is_numeric_tensor,
+    )
+    from tensorbrook._src.ops.casts import (
+        angle as angle,
+        bitcast as bitcast,
+        cast as cast,
+        complex_ as complex,
+        conj as conj,
+        imag as imag,
+        real as real,
+        saturate_cast as saturate_cast,
+    )
+    from tensorbrook._src.ops.clipping import (
+        clip_by_global_norm as clip_by_global_norm,
+        clip_by_norm as clip_by_norm,
+        clip_by_value as clip_by_value,
+        global_norm as global_norm,
+    )
+    from tensorbrook._src.ops.comparisons import (
+        equal as equal,
+        greater as greater,
+        greater_equal as greater_equal,
+        is_finite as is_finite,
+        is_inf as is_inf,
+        is_nan as is_nan,
+        less as less,
+        less_equal as less_equal,
+        logical_and as logical_and,
+        logical_not as logical_not,
+        logical_or as logical_or,
+        logical_xor as logical_xor,
+        not_equal as not_equal,
+    )
+    from tensorbrook._src.ops.counting import (
+        histogram_fixed_width as histogram_fixed_width,
+        histogram_fixed_width_bins as histogram_fixed_width_bins,
+    )
+    from tensorbrook._src.ops.creation import (
+        eye as eye,
+        fill as fill,
+        linspace as lin_space,
+        linspace as linspace,
+        meshgrid as meshgrid,
+        one_hot as one_hot,
+        ones as ones,
+        range_ as range,
+        sequence_mask as sequence_mask,
+        zeros as zeros,
+    )
+    from tensorbrook._src.ops.einsum import einsum as einsum
+    from tensorbrook._src.ops.gamma import (
+        betainc as betainc,
+        digamma as digamma,
+        igamma as igamma,
+        igammac as igammac,
+        lbeta as lbeta,
+        lgamma as lgamma,
+        polygamma as polygamma,
+        zeta as zeta,
+    )
+    from tensorbrook._src.ops.gathering import (
+        scatter_nd as scatter_nd,
+        tensor_scatter_nd_add as tensor_scatter_add,
+        tensor_scatter_nd_add as tensor_scatter_nd_add,
+        tensor_scatter_nd_max as tensor_scatter_nd_max,
+        tensor_scatter_nd_min as tensor_scatter_nd_min,
+        tensor_scatter_nd_sub as tensor_scatter_nd_sub,
+        tensor_scatter_nd_sub as tensor_scatter_sub,
+        tensor_scatter_nd_update as tensor_scatter_nd_update,
+        tensor_scatter_nd_update as tensor_scatter_update,
+    )
+    from tensorbrook._src.ops.image.augmentation import random_crop as random_crop
+    from tensorbrook._src.ops.joining import (
+        concat as concat,
+        parallel_stack as parallel_stack,
+        split as split,
+        stack as stack,
+        unstack as unstack,
+    )
+    from tensorbrook._src.ops.layout import (
+        broadcast_to as broadcast_to,
+        invert_permutation as invert_permutation,
+        reverse as reverse,
+        reverse as reverse_v2,
+        tile as tile,
+    )
+    from tensorbrook._src.ops.linalg.determinants import det as matrix_determinant
+    from tensorbrook._src.ops.linalg.diagonals import (
+        diag as matrix_diag,
+        diag_part as matrix_diag_part,
+        set_diag as matrix_set_diag,
+        tensor_diag as diag,
+        tensor_diag_part as diag_part,
+    )
+    from tensorbrook._src.ops.linalg.factorizations import cholesky as cholesky, qr as qr
+    from tensorbrook._src.ops.linalg.functions import sqrtm as matrix_square_root
+    from tensorbrook._src.ops.linalg.matrices import (
+        band_part as matrix_band_part,
+        cross as cross,
+        matrix_transpose as matrix_transpose,
+        trace as trace,
+    )
+    from tensorbrook._src.ops.linalg.solvers import (
+        cholesky_solve as cholesky_solve,
+        inv as matrix_inverse,
+        lstsq as matrix_solve_ls,
+        solve as matrix_solve,
+        triangular_solve as matrix_triangular_solve,
+    )
+    from tensorbrook._src.ops.linalg.spectra import (
+        eigh as self_adjoint_eig,
+        eigvalsh as self_adjoint_eigvals,
+        svd as svd,
+    )
+    from tensorbrook._src.ops.matmul import matmul as matmul, tensordot as tensordot
+    from tensorbrook._src.ops.nn.blocks import (
+        required_space_to_batch_paddings as required_space_to_batch_paddings,
+        space_to_batch as space_to_batch_nd,
+    )
+    from tensorbrook._src.ops.partitioning import (
+        dynamic_partition as dynamic_partition,
+        dynamic_stitch as dynamic_stitch,
+        unique as unique,
+        unique_with_counts as unique_with_counts,
+    )
+    from tensorbrook._src.ops.ragged.spec import RaggedTensorSpec as RaggedTensorSpec
+    from tensorbrook._src.ops.ragged.tensor import RaggedTensor as RaggedTensor
+    from tensorbrook._src.ops.random.choosing import shuffle as random_shuffle
+    from tensorbrook._src.ops.random.parametric import gamma as random_gamma
+    from tensorbrook._src.ops.random.sampling import (
+        normal as random_normal,
+        truncated_normal as truncated_normal,
+        uniform as random_uniform,
+    )
     from tensorbrook._src.ops.random.streams import set_seed as set_random_seed
-    from tensorbrook._src.state.variable import Variable as Variable
+    from tensorbrook._src.ops.rearranging import (
+        repeat as repeat,
+        roll as roll,
+        unravel_index as unravel_index,
+    )
+    from tensorbrook._src.ops.scans import cumprod as cumprod, cumsum as cumsum
+    from tensorbrook._src.ops.scopes import (
+        control_dependencies as control_dependencies,
+        group as group,
+        no_op as no_op,
+    )
+    from tensorbrook._src.ops.segments import (
+        segment_max as segment_max,
+        segment_mean as segment_mean,
+        segment_min as segment_min,
+        segment_prod as segment_prod,
+        segment_sum as segment_sum,
+        unsorted_segment_max as unsorted_segment_max,
+        unsorted_segment_mean as unsorted_segment_mean,
+        unsorted_segment_min as unsorted_segment_min,
+        unsorted_segment_prod as unsorted_segment_prod,
+        unsorted_segment_sqrt_n as unsorted_segment_sqrt_n,
+        unsorted_segment_sum as unsorted_segment_sum,
+    )
+    from tensorbrook._src.ops.selection import where as where_v2
+    from tensorbrook._src.ops.shaping import (
+        broadcast_dynamic_shape as broadcast_dynamic_shape,
+        broadcast_static_shape as broadcast_static_shape,
+        ensure_shape as ensure_shape,
+        get_static_value as get_static_value,
+        guarantee_const as guarantee_const,
+        identity as identity,
+        identity_n as identity_n,
+        rank as rank,
+        reshape as reshape,
+        shape_n as shape_n,
+        stop_gradient as stop_gradient,
+    )
+    from tensorbrook._src.ops.signal.fourier import (
+        fft as fft,
+        fft2d as fft2d,
+        fft3d as fft3d,
+        ifft as ifft,
+        ifft2d as ifft2d,
+        ifft3d as ifft3d,
+    )
+    from tensorbrook._src.ops.slicing import slice_ as slice, strided_slice as strided_slice
+    from tensorbrook._src.ops.sorting import (
+        argsort as argsort,
+        searchsorted as searchsorted,
+        sort as sort,
+    )
+    from tensorbrook._src.ops.sparse.arrays import (
+        fill_empty_rows as sparse_fill_empty_rows,
+        mask as sparse_mask,
+        reorder as sparse_reorder,
+        reset_shape as sparse_reset_shape,
+        reshape as sparse_reshape,
+        retain as sparse_retain,
+        slice_ as sparse_slice,
+        to_dense as sparse_tensor_to_dense,
+        to_indicator as sparse_to_indicator,
+        transpose as sparse_transpose,
+    )
+    from tensorbrook._src.ops.sparse.math import (
+        maximum as sparse_maximum,
+        minimum as sparse_minimum,
+        softmax as sparse_softmax,
+        sparse_dense_matmul as sparse_tensor_dense_matmul,
+    )
+    from tensorbrook._src.ops.sparse.rows import edit_distance as edit_distance
+    from tensorbrook._src.ops.sparse.tensor import (
+        SparseTensor as SparseTensor,
+        SparseTensorSpec as SparseTensorSpec,
+    )
+    from tensorbrook._src.ops.special import log_sigmoid as log_sigmoid
+    from tensorbrook._src.ops.statistics import (
+        is_non_decreasing as is_non_decreasing,
+        is_strictly_increasing as is_strictly_increasing,
+    )
+    from tensorbrook._src.ops.strings.binary import (
+        decode_base64 as decode_base64,
+        encode_base64 as encode_base64,
+    )
+    from tensorbrook._src.ops.strings.hashing import (
+        fingerprint as fingerprint,
+        to_hash_bucket_fast as string_to_hash_bucket_fast,
+        to_hash_bucket_strong as string_to_hash_bucket_strong,
+    )
+    from tensorbrook._src.ops.strings.numbers import as_string as as_string
+    from tensorbrook._src.ops.strings.regex import regex_replace as regex_replace
+    from tensorbrook._src.ops.strings.text import join as string_join, strip as string_strip
+    from tensorbrook._src.ops.tensor_protos import (
+        make_ndarray as make_ndarray,
+        make_tensor_proto as make_tensor_proto,
+        parse_tensor as parse_tensor,
+        serialize_tensor as serialize_tensor,
+    )
+    from tensorbrook._src.ops.transcendental import (
+        acos as acos,
+        acosh as acosh,
+        asin as asin,
+        asinh as asinh,
+        atan as atan,
+        atan2 as atan2,
+        atanh as atanh,
+        cos as cos,
+        cosh as cosh,
+        erf as erf,
+        erfc as erfc,
+        exp as exp,
+        expm1 as expm1,
+        log as log,
+        log1p as log1p,
+        sigmoid as sigmoid,
+        sin as sin,
+        sinh as sinh,
+        tan as tan,
+        tanh as tanh,
+    )
+    from tensorbrook._src.runtime.callbacks import (
+        numpy_function as numpy_function,
+        py_function as py_function,
+    )
+    from tensorbrook._src.runtime.printing import print_ as print, timestamp as timestamp
+    from tensorbrook._src.state.module import Module as Module
+    from tensorbrook._src.state.variable import (
+        Variable as Variable,
+        VariableSynchronization as VariableSynchronization,
+        variable_creator_scope as variable_creator_scope,
+    )
+    from tensorbrook._src.tracing.batching.vectorize import vectorized_map as vectorized_map
+    from tensorbrook._src.tracing.control_flow.branches import (
+        case as case,
+        switch_case as switch_case,
+    )
+    from tensorbrook._src.tracing.control_flow.folds import (
+        foldl as foldl,
+        foldr as foldr,
+        map_fn as map_fn,
+        scan as scan,
+    )
+    from tensorbrook._src.tracing.control_flow.tensor_array import (
+        TensorArray as TensorArray,
+        TensorArraySpec as TensorArraySpec,
+    )
+    from tensorbrook._src.tracing.function import function as function
     from tensorbrook.compat.v1 import (
+        audio as audio,
+        autograph as autograph,
+        bitwise as bitwise,
+        config as config,
+        data as data,
+        debugging as debugging,
+        distribute as distribute,
+        dtypes as dtypes,
+        errors as errors,
+        experimental as experimental,
+        graph_util as graph_util,
+        image as image,
+        io as io,
+        linalg as linalg,
+        lookup as lookup,
+        math as math,
+        nest as nest,
         nn as nn,
+        ragged as ragged,
         random as random,
         saved_model as saved_model,
+        sets as sets,
+        signal as signal,
+        sparse as sparse,
+        strings as strings,
+        sysconfig as sysconfig,
+        test as test,
         train as train,
+        version as version,
     )
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

@@ -64,7 +64,7 @@ class Region(NamedTuple):
     def shape(self) -> tuple[int, ...]:
         return tuple(map(len, self.axes))
 
-    def overlap(self, other: Region) -> tuple[slice, ...]:
+    def overlap(self, other: Region) -> Any:
         """Where the elements that `other` has too lie in this region's array."""
         return tuple(
             slice(max(b.start - a.start, 0), max(min(a.stop, b.stop) - a.start, 0))

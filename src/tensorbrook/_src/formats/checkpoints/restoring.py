@@ -231,7 +231,7 @@ class ByGraph(_Restore):
         names, shared = list(objects.values_of(obj)), objects.shared_attribute(obj)
         if not names:
             return []
-        if shared in keys:
+        if shared and shared in keys:
             obj._restore_from_tensors({name: self._load(keys[shared] + name) for name in names})
             return [keys[shared]]
         if missing := [name for name in names if name not in keys]:

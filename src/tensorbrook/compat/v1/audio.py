@@ -1,10 +1,10 @@
-"""tf.compat.v1.nn."""
+"""tf.compat.v1.audio."""
 
 import typing as _typing
 
 from tensorbrook._src import namespace as _namespace
 
 if _typing.TYPE_CHECKING:
-    from tensorbrook._src.ops.nn.fused_batch_norm import fused_batch_norm as fused_batch_norm
+    from tensorbrook._src.ops.audio import decode_wav as decode_wav, encode_wav as encode_wav
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

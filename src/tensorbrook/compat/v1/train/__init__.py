@@ -5,13 +5,24 @@ import typing as _typing
 from tensorbrook._src import namespace as _namespace
 
 if _typing.TYPE_CHECKING:
+    from tensorbrook._src.formats.checkpoints.checkpoint import (
+        CheckpointOptions as CheckpointOptions,
+    )
     from tensorbrook._src.formats.checkpoints.folders import (
         checkpoint_exists as checkpoint_exists,
+        checkpoints_iterator as checkpoints_iterator,
         generate_checkpoint_state_proto as generate_checkpoint_state_proto,
         get_checkpoint_mtimes as get_checkpoint_mtimes,
+        get_checkpoint_state as get_checkpoint_state,
+        latest_checkpoint as latest_checkpoint,
+        list_variables as list_variables,
+        load_checkpoint as load_checkpoint,
+        load_variable as load_variable,
         remove_checkpoint as remove_checkpoint,
         update_checkpoint_state as update_checkpoint_state,
     )
+    from tensorbrook._src.formats.checkpoints.manager import CheckpointManager as CheckpointManager
     from tensorbrook._src.formats.checkpoints.reading import CheckpointReader as NewCheckpointReader
+    from tensorbrook.compat.v1.train import experimental as experimental
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

@@ -1,0 +1,21 @@
+"""tf.compat.v1.data."""
+
+import typing as _typing
+
+from tensorbrook._src import namespace as _namespace
+
+if _typing.TYPE_CHECKING:
+    from tensorbrook._src.data.dataset import DatasetSpec as DatasetSpec
+    from tensorbrook._src.data.iterator import NumpyIterator as NumpyIterator
+    from tensorbrook._src.data.options import (
+        Options as Options,
+        ThreadingOptions as ThreadingOptions,
+    )
+    from tensorbrook._src.data.plans.plan import (
+        AUTOTUNE as AUTOTUNE,
+        INFINITE_CARDINALITY as INFINITE_CARDINALITY,
+        UNKNOWN_CARDINALITY as UNKNOWN_CARDINALITY,
+    )
+    from tensorbrook.compat.v1.data import experimental as experimental
+
+__getattr__, __dir__ = _namespace.lazy(__name__)

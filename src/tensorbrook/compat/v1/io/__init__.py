@@ -1,0 +1,31 @@
+"""tf.compat.v1.io."""
+
+import typing as _typing
+
+from tensorbrook._src import namespace as _namespace
+
+if _typing.TYPE_CHECKING:
+    from tensorbrook._src.ops.image.codecs import (
+        decode_and_crop_jpeg as decode_and_crop_jpeg,
+        decode_bmp as decode_bmp,
+        decode_gif as decode_gif,
+        decode_image as decode_image,
+        decode_jpeg as decode_jpeg,
+        decode_png as decode_png,
+        decode_webp as decode_webp,
+        encode_jpeg as encode_jpeg,
+        encode_png as encode_png,
+        extract_jpeg_shape as extract_jpeg_shape,
+        is_jpeg as is_jpeg,
+    )
+    from tensorbrook._src.ops.strings.binary import (
+        decode_base64 as decode_base64,
+        encode_base64 as encode_base64,
+    )
+    from tensorbrook._src.ops.tensor_protos import (
+        parse_tensor as parse_tensor,
+        serialize_tensor as serialize_tensor,
+    )
+    from tensorbrook.compat.v1.io import gfile as gfile
+
+__getattr__, __dir__ = _namespace.lazy(__name__)
