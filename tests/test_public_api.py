@@ -22,6 +22,7 @@ DIFFERENT = {
     "tf.distribute.StrategyExtended": "only a strategy makes one",
     "tf.distribute.TPUStrategy": "it refuses every call",
     "tf.errors.OpError": "error_code is optional, since the subclasses share this constructor",
+    "tf.experimental.DynamicRaggedShape": "it takes no hints for TensorFlow's own shape inference",
     "tf.experimental.RowPartition": "TensorFlow's constructor is private; use the from_ methods",
 }
 ABSENT = object()

@@ -11,4 +11,4 @@ def __getattr__(name: str) -> _typing.Callable[..., _typing.Any]:
 
 
 def __dir__() -> list[str]:
-    return sorted(_raw_ops.all_ops())
+    return _raw_ops.all_names()

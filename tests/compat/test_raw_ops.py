@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import tensorbrook
+from tensorbrook._src.compat.composed_ops import SIGNATURES
 from tensorbrook._src.compat.raw_ops import FIXED_ATTRS, HINT_ATTRS, all_ops
 
 REQUIRED = inspect.Parameter.empty
@@ -117,3 +118,37 @@ def test_bad_calls(tf):
         with pytest.raises(TypeError):
             call()
     assert not hasattr(tf.raw_ops, "Absent") and "MatMul" in dir(tf.raw_ops)
+
+
+def test_composed_ops_have_tensorflows_parameters(oracle):
+    for name in SIGNATURES:
+        ours, theirs = (parameters(getattr(tf.raw_ops, name)) for tf in (tensorbrook, oracle))
+        assert ours == {key: x for key, x in theirs.items() if key not in HINT_ATTRS}, name
+
+
+def test_composed_ops(tf):
+    assert tf.raw_ops.Add(x=1, y=tf.constant(2.0)) == 3
+    assert [tf.raw_ops.Div(x=-7, y=2), tf.raw_ops.Mod(x=-7, y=2)] == [-3, -1]
+    rows = tf.raw_ops.Select(condition=[True, False], x=[[1, 2], [3, 4]], y=[[0, 0], [0, 0]])
+    assert rows.numpy().tolist() == [[1, 2], [0, 0]]
+    assert tf.raw_ops.BatchMatMul(x=[[[1.0, 2.0]]], y=[[[3.0, 4.0]]], adj_y=True) == 11
+    assert tf.raw_ops.DepthToSpace(input=tf.ones([1, 1, 1, 4]), block_size=2).shape == (1, 2, 2, 1)
+
+
+@pytest.mark.parametrize("name", [name for name in SIGNATURES if "Apply" in name])
+def test_optimizer_steps(name, oracle):
+    def after_a_step(tf, wrap):
+        function, slots, inputs = getattr(tf.raw_ops, name), [], {}
+        for place, key in enumerate(k for k, x in parameters(function).items() if x is REQUIRED):
+            inputs[key] = 0.1 * place
+            if key in ("var", "accum", "m", "v", "ms", "mom"):
+                slots.append(tf.Variable(np.float32([[1, 2], [3, 4], [5, 6]]) + place))
+                inputs[key] = slots[-1].handle
+            elif key in ("grad", "delta", "indices"):
+                inputs[key] = [2, 0, 2] if key == "indices" else [[1.0, -2], [0.5, 3], [-1, 4]]
+        wrap(lambda: function(**inputs))()
+        return [each.numpy() for each in slots]
+
+    expected = after_a_step(oracle, lambda f: f)
+    for wrap in (lambda f: f, tensorbrook.function):
+        np.testing.assert_allclose(after_a_step(tensorbrook, wrap), expected, 1e-5)

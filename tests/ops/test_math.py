@@ -125,3 +125,35 @@ def test_transforms_over_any_axes(name, norm):
     ours, theirs = getattr(tb.signal, name + "nd"), getattr(np.fft, name + "n")
     assert_allclose(ours(x, norm=norm), theirs(x, norm=norm), atol=1e-12)
     assert_allclose(ours(x, [4, 6], [2, 0], norm), theirs(x, [4, 6], [2, 0], norm), atol=1e-12)
+
+
+@pytest.mark.parametrize("direction", ["ASCENDING", "DESCENDING"])
+def test_a_compiled_sort_keeps_the_order_of_ties_and_nans(direction):
+    x = np.resize(np.float32([2, np.nan, -0.0, 0, np.inf, -1, 2]), (2, 20))
+    compiled = tb.function(lambda x: tb.argsort(x, direction=direction), jit_compile=True)
+    np.testing.assert_array_equal(compiled(x), tb.argsort(x, direction=direction))
+    assert not compiled.explain(x).interpreted
+
+
+@pytest.mark.parametrize("name", ["subtract", "less", "equal", "maximum"])
+def test_a_number_that_does_not_fit_the_other_operand(tf, name):
+    for operands in [(tf.constant(1), 1.5), ([1.5], tf.constant(1)), (tf.constant(1.0), "a")]:
+        with pytest.raises(TypeError):
+            getattr(tf, name)(*operands)
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        tf.constant(1) + 1.5
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda tf: tf.norm(1.5, 2, (0, 1)),
+        lambda tf: tf.linalg.lstsq([[1]], [[1]], fast=False),
+        lambda tf: tf.signal.overlap_and_add([[1.0], [2.0]], 0),
+        lambda tf: tf.nn.softmax_cross_entropy_with_logits(1.0, 1.0),
+        lambda tf: tf.nn.ctc_beam_search_decoder(tf.ones([2, 1, 3]), [2], top_paths=2**31 - 1),
+    ],
+)
+def test_senseless_arguments_are_refused_at_once(call):
+    with pytest.raises(tb.errors.InvalidArgumentError):
+        call(tb)

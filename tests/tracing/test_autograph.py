@@ -680,3 +680,18 @@ def test_tracebacks_show_the_users_lines():
     frames = [each for each in traceback.extract_tb(caught.tb) if each.filename == __file__]
     source = [line.strip() for line in inspect.getsourcelines(f.python_function)[0]]
     assert [each.line for each in frames[1:]] == source[2:]
+
+
+def test_cheap_tests_need_no_branch():
+    @tensorbrook.function
+    def f(x, n):
+        inside = x > 0 and x < 5 or x == -1
+        return inside, n != 0 and 7 // n > 2
+
+    arguments = [
+        [tensorbrook.constant(each) for each in pair] for pair in [(1, 0), (7, 2), (-1, 4)]
+    ]
+    results = [plain(tensorbrook, f(*each)) for each in arguments]
+    assert results == [(True, False), (False, True), (True, False)]
+    graph = f.get_concrete_function(*arguments[0]).graph
+    assert sum(operation.has_bodies for operation in graph.operations) == 1

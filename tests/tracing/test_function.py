@@ -146,6 +146,40 @@ def test_variables_as_arguments(tf):
     assert [float(f(v, 1.0)) for v in (a, b, a, b)] == [2, 11, 3, 12]
 
 
+def test_like_variables_share_a_trace(tf):
+    @tf.function
+    def descend(v, w):
+        with tf.GradientTape() as tape:
+            loss = v * v
+            if v > 0:
+                loss *= w
+        v.assign_sub(tape.gradient(loss, v) / 8)
+
+    a, b, c = (tf.Variable(x) for x in (1.0, 2.0, 4.0))
+    for pair in [(b, a), (c, b), (a, c)]:
+        descend(*pair)
+    assert [float(v) for v in (a, b, c)] == [0.375, 1.5, 2.5]
+    assert descend.experimental_get_tracing_count() == 1
+    descend(a, a)
+    descend(a, tf.Variable(1.0, trainable=False))
+    assert descend.experimental_get_tracing_count() == 3
+
+
+@pytest.mark.parametrize("jit_compile", [False, True])
+def test_a_concrete_function_takes_any_like_variable(tf, jit_compile):
+    f = tf.function(lambda v: v.assign_add([1.0]) * v, jit_compile=jit_compile)
+    first, a, b = tf.Variable([0.0]), tf.Variable([1.0]), tf.Variable([10.0])
+    concrete = f.get_concrete_function(first)
+    assert [float(concrete(v)[0]) for v in (a, b) * 3] == [4, 121, 9, 144, 16, 169]
+    square = tf.function(lambda v: v * v)
+    for v in (a, b):
+        with tf.GradientTape() as tape:
+            y = square(v)
+        assert tape.gradient(y, v) == 2 * v
+    with pytest.raises((TypeError, tf.errors.InvalidArgumentError)):
+        concrete(tf.Variable([1, 2]))
+
+
 def test_a_general_trace_is_reused(tf):
     f = tf.function(lambda x: x.shape.rank)
     general = f.get_concrete_function(tf.TensorSpec([None]))

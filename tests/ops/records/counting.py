@@ -3,8 +3,8 @@ import numpy as np
 from tests.ops.harness import Record, Sample, floats, ints
 
 
-def record(name, samples, errors):
-    Record(name, samples, errors, gradient_order=0, compiled=False)
+def record(name, samples, errors, compiled=True):
+    Record(name, samples, errors, gradient_order=0, compiled=compiled)
 
 
 VALUES, LABELS = ints(2, 5, low=0, high=6), ints(8, low=0, high=3)
@@ -18,11 +18,19 @@ record(
         Sample(ints(0)),
     ],
     [Sample(-VALUES), Sample(VALUES, axis=1), Sample(VALUES, floats(3))],
+    compiled=False,
+)
+Record(
+    "bincount of a fixed length",
+    [Sample(VALUES), Sample(VALUES, floats(2, 5), axis=-1), Sample(VALUES, binary_output=True)],
+    function=lambda tf, *args, **more: tf.math.bincount(*args, minlength=4, maxlength=4, **more),
+    gradient_order=0,
 )
 record(
     "math.confusion_matrix",
     [Sample(LABELS, LABELS[::-1]), Sample(LABELS, LABELS[::-1], 4, floats(8), "float32")],
     [Sample(LABELS, -LABELS), Sample(LABELS, LABELS, 2)],
+    compiled=False,
 )
 SPREAD = [Sample(floats(4, 5), [-1.0, 1.5], 4), Sample(floats(3), np.float32([0, 1]))]
 record(

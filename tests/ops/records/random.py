@@ -35,7 +35,7 @@ Record(
     ],
 )
 Record("random.stateless_normal", float_samples(1.0), errors=BAD_SEEDS)
-Record("random.stateless_truncated_normal", float_samples(1.0), errors=BAD_SEEDS, compiled=False)
+Record("random.stateless_truncated_normal", float_samples(1.0), errors=BAD_SEEDS)
 Record("random.split", [Sample(SEED), Sample(WIDE_SEED, 3)], gradient_order=0)
 Record("random.fold_in", [Sample(SEED, 3), Sample(SEED, np.array(4))], gradient_order=0)
 
@@ -81,11 +81,9 @@ Record(
         Sample(floats(2, 2), -1, SEED),
     ],
     gradient_order=0,
-    compiled=False,
 )
 Record(
     "random.experimental.stateless_shuffle",
     [Sample(np.arange(40), SEED), Sample(floats(5, 2), SEED), Sample(floats(), SEED)],
     gradient_order=0,
-    compiled=False,
 )

@@ -175,9 +175,20 @@ def _drop_left_out_attrs(op_name: str, kwargs: dict[str, Any], declared: Iterabl
             errors.reject(f"tf.raw_ops.{op_name}", **{name: value})
 
 
+def _composed_ops() -> Any:
+    """They build on the importer of saved graphs, which most programs never load."""
+    return importlib.import_module("tensorbrook._src.compat.composed_ops")
+
+
+def all_names() -> list[str]:
+    return sorted({*all_ops(), *_composed_ops().SIGNATURES})
+
+
 def function_for(op_name: str) -> Callable[..., Any]:
     """The function that calls an op. It raises AttributeError if there is no such op."""
     op = OPS.get(op_name) or (all_ops().get(op_name) if op_name[:1].isupper() else None)
+    if op is None and op_name[:1].isupper() and op_name in _composed_ops().SIGNATURES:
+        op = _composed_ops().ComposedOp(op_name)
     if op is None:
         raise AttributeError(f"tf.raw_ops.{op_name} is not supported by tensorbrook")
     signature, parameters = op.signature, _parameters(op.signature)

@@ -302,6 +302,10 @@ class Graph(Collections):
             self.captures.append((tensor, placeholder))
         return placeholder
 
+    def substitute(self, tensor: Tensor, own: SymbolicTensor) -> None:
+        """From now on, use one of this graph's tensors where `tensor` would be captured."""
+        self._placeholder_of[id(tensor)] = own
+
     def check_reachable(self, tensor: Tensor) -> None:
         if not isinstance(tensor, SymbolicTensor):
             return
@@ -314,12 +318,14 @@ class Graph(Collections):
                 f"scope in '{self.name}'. Return it from the function or branch that made it"
             )
 
-    def unique_name(self, name: str) -> str:
+    def unique_name(self, name: str, mark_as_used: bool = True) -> str:
         base = name = name_prefix.get() + name
+        count = self._name_counts.get(base, 0)
         while name in self._name_counts:
-            self._name_counts[base] += 1
-            name = f"{base}_{self._name_counts[base]}"
-        self._name_counts[name] = 0
+            count += 1
+            name = f"{base}_{count}"
+        if mark_as_used:
+            self._name_counts[base], self._name_counts[name] = count, 0
         return name
 
     def get_operations(self) -> list[Operation]:

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from tensorbrook._src.core import ir, shapes
-from tensorbrook._src.core.conversion import convert_alike
 from tensorbrook._src.core.dtypes import BOOL, FLOATS, NUMBERS, REALS, STRING
 from tensorbrook._src.core.op import Op, Rule, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import EagerTensor, Tensor
 from tensorbrook._src.ops.composites import elementwise_in
-from tensorbrook._src.ops.elementwise import Binary, Unary, binary, unary
+from tensorbrook._src.ops.elementwise import Binary, Unary, binary, convert_operands, unary
 
 
 def _mismatched(first: Dims, second: Dims) -> bool:
@@ -62,8 +61,8 @@ NOT_EQUAL = _equality("NotEqual", np.not_equal, True)
 
 
 def operands(x: Any, y: Any) -> Any:
-    """`convert_alike` for a pair, at no cost if both are eager tensors."""
-    return (x, y) if type(x) is EagerTensor is type(y) else convert_alike((x, y))
+    """`convert_operands`, at no cost if both are eager tensors."""
+    return (x, y) if type(x) is EagerTensor is type(y) else convert_operands(x, y)
 
 
 @elementwise_in(2)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import dtypes, errors, shapes, static
+from tensorbrook._src.core import dtypes, errors, ir, shapes, static
 from tensorbrook._src.core.conversion import convert_alike, convert_to_indices, convert_to_tensor
 from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.op import Op, no_gradient
@@ -53,13 +53,46 @@ def _bincount_kernel(
     return counts.reshape(*values.shape[:-1], bins)
 
 
+def _lowered_counts(places: ir.Value, weights: ir.Value, bins: int) -> ir.Value:
+    return ir.scatter(ir.full([bins], 0, weights.dtype), places, weights, "add")
+
+
+def _lower_bincount(
+    values: ir.Value, size: ir.Value, weights: ir.Value, binary_output: bool
+) -> ir.Value:
+    if size.known is None:
+        raise ir.Unsupported("the number of bins depends on the data")
+    rows, bins = values.shape[0] if values.ndim == 2 else 1, size.static()
+    weights = weights if weights.size else ir.full(values.shape, 1, weights.dtype)
+    if weights.shape != values.shape:
+        raise ValueError("the weights must have the shape of the values")
+    ir.check(values >= 0)
+    places = ir.minimum(values, bins - 1)
+    if values.ndim == 2:
+        places += ir.iota(values.shape, 0, values.dtype) * bins
+    counts = _lowered_counts(places, ir.where(values < bins, weights, 0), rows * bins)
+    counts = ir.cast(ir.not_equal(counts, 0), counts.dtype) if binary_output else counts
+    return ir.reshape(counts, (*values.shape[:-1], bins))
+
+
 DENSE_BINCOUNT = Op(
     "DenseBincount(input: Tidx, size: Tidx, weights: T, *, binary_output: bool = False) "
     "-> output: T",
     kernel=_bincount_kernel,
     shape=_bincount_dims,
+    lower=_lower_bincount,
     types=dtypes.INDICES | {dtypes.float32, dtypes.float64},
 )
+
+
+def _bin_count(values: Tensor, *bounds: Any) -> Tensor:
+    least, most = (x if x is None else casts.cast(x, values.dtype) for x in bounds)
+    low, high = (x if x is None else static.value(x) for x in (least, most))
+    if low is not None and high is not None and low >= high:
+        return most
+    size = arithmetic.maximum(reductions.reduce_max(values), -1) + 1
+    size = size if least is None else arithmetic.maximum(size, least)
+    return size if most is None else arithmetic.minimum(size, most)
 
 
 @overridable
@@ -83,11 +116,7 @@ def bincount(
     weights = creation.zeros([0], dtype) if weights is None else convert_to_tensor(weights)
     if axis != -1:
         values, weights = shaping.reshape(values, [-1]), shaping.reshape(weights, [-1])
-    size = arithmetic.maximum(reductions.reduce_max(values), -1) + 1
-    if minlength is not None:
-        size = arithmetic.maximum(size, casts.cast(minlength, size.dtype))
-    if maxlength is not None:
-        size = arithmetic.minimum(size, casts.cast(maxlength, size.dtype))
+    size = _bin_count(values, minlength, maxlength)
     return DENSE_BINCOUNT(values, size, weights, binary_output=bool(binary_output), name=name)
 
 
@@ -134,11 +163,24 @@ def _histogram_kernel(
     return np.bincount(places.astype(np.intp).ravel(), minlength=bins).astype(dtype.numpy)
 
 
+def _lower_histogram(
+    values: ir.Value, value_range: ir.Value, nbins: ir.Value, dtype: DType
+) -> ir.Value:
+    first, last = (ir.scalar(ir.slice_axis(value_range, 0, end, end + 1)) for end in (0, 1))
+    low, high, bins = ir.cast(first, dtypes.float64), ir.cast(last, dtypes.float64), nbins.static()
+    ir.check((low < high) & (high - low < np.inf))
+    ir.check(ir.equal(values, values))
+    offsets = ir.cast(ir.maximum(values, first) - first, dtypes.float64)
+    places = ir.cast(ir.minimum(offsets / ((high - low) / bins), bins - 1), dtypes.int32)
+    return _lowered_counts(places, ir.constant(1, dtype), bins)
+
+
 HISTOGRAM = Op(
     "HistogramFixedWidth(values: T, value_range: T, nbins: int32, *, dtype: type = int32) "
     "-> out: dtype",
     kernel=_histogram_kernel,
     shape=_histogram_dims,
+    lower=_lower_histogram,
     gradient=no_gradient,
     types={"T": dtypes.REALS, "dtype": dtypes.INDICES},
 )

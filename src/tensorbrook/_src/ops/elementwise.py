@@ -14,6 +14,7 @@ from tensorbrook._src.core.conversion import (
     convert_to_indices,
     convert_to_tensor,
     from_array,
+    is_tensor,
     scalar_array,
 )
 from tensorbrook._src.core.dtypes import OF_STORAGE, DType
@@ -48,6 +49,19 @@ def in_float32(kernel: Rule) -> Rule:
         return np.asarray(kernel(*wide, **attrs)).astype(dtype)
 
     return widened
+
+
+def convert_operands(x: Any, y: Any) -> list[Tensor]:
+    """`convert_alike`, with a TypeError for a plain value that cannot take the other's dtype.
+
+    TensorFlow leaves that mistake to the op only for addition.
+    """
+    first, second = tensors = convert_alike((x, y))
+    if first.dtype is not second.dtype:
+        for value, other in ((y, first), (x, second)):
+            if not is_tensor(value):
+                convert_to_tensor(value, other.dtype)
+    return tensors
 
 
 def _lowering(lower: str | Rule | None) -> Rule | None:
@@ -140,7 +154,7 @@ def binary(
     def general(x: Any, y: Any, name: str | None = None) -> Tensor:
         if not (isinstance(x, Tensor) and isinstance(y, Tensor)):
             try:
-                x, y = convert_alike((x, y))
+                x, y = convert_alike((x, y)) if op.name == "AddV2" else convert_operands(x, y)
             except ValueError as error:
                 return rule_for(ELEMENTWISE, [x, y], error)(function, [x, y], {"name": name})
         return op(x, y, name=name)

@@ -28,6 +28,28 @@ def _scanned_dims(x: Tensor, axis: Tensor, exclusive: bool, reverse: bool) -> Di
     return x.dims
 
 
+def lowered_scan(
+    combine: Rule,
+    start: float,
+    x: ir.Value,
+    axis: int,
+    exclusive: bool = False,
+    reverse: bool = False,
+) -> ir.Value:
+    if x.shape[axis] > _LONGEST_LOWERED:
+        raise ir.Unsupported("the axis is long")
+
+    def shifted(value: ir.Value, distance: int) -> ir.Value:
+        widths = [(0, 0)] * x.ndim
+        widths[axis] = (-distance, distance) if reverse else (distance, -distance)
+        return ir.pad(value, widths, start)
+
+    total = shifted(ir.widen(x), 1) if exclusive and x.size else ir.widen(x)
+    for doubling in range(max(x.shape[axis] - 1, 0).bit_length()):
+        total = combine(shifted(total, 2**doubling), total)
+    return ir.cast(total, x.dtype)
+
+
 def _scan(
     name: str, ufunc: np.ufunc, combine: Rule, start: float, types: frozenset[DType], gradient: Rule
 ) -> Op:
@@ -44,19 +66,7 @@ def _scan(
         return result
 
     def lower(x: ir.Value, axis: ir.Value, exclusive: bool, reverse: bool) -> ir.Value:
-        along = axis.static() % x.ndim
-        if x.shape[along] > _LONGEST_LOWERED:
-            raise ir.Unsupported("the axis is long")
-
-        def shifted(value: ir.Value, distance: int) -> ir.Value:
-            widths = [(0, 0)] * x.ndim
-            widths[along] = (-distance, distance) if reverse else (distance, -distance)
-            return ir.pad(value, widths, start)
-
-        total = shifted(ir.widen(x), 1) if exclusive and x.size else ir.widen(x)
-        for doubling in range(max(x.shape[along] - 1, 0).bit_length()):
-            total = combine(shifted(total, 2**doubling), total)
-        return ir.cast(total, x.dtype)
+        return lowered_scan(combine, start, x, axis.static(), exclusive, reverse)
 
     return Op(
         name + "(x: T, axis: Tidx, *, exclusive: bool = False, reverse: bool = False) -> out: T",

@@ -49,7 +49,9 @@ def shape_n(input: Any, out_type: Any = dtypes.int32, name: str | None = None) -
 def size_along(x: Tensor, axis: Any) -> Any:
     """The size of one axis: an int where it is known, and otherwise an int32 tensor."""
     dims = x.dims
-    known = dims[axis] if dims is not None and type(axis) is int else None
+    # A missing axis is left for the slice to report.
+    has_axis = dims is not None and type(axis) is int and -len(dims) <= axis < len(dims)
+    known = dims[axis] if dims and has_axis else None
     return SHAPE(x)[axis] if known is None else known
 
 

@@ -244,7 +244,7 @@ class Variable(Operators, Trackable, metaclass=_ThroughCreators):
     def assign(
         self,
         value: Any,
-        use_locking: bool | None = None,
+        use_locking: bool = False,
         name: str | None = None,
         read_value: bool = True,
     ) -> Any:
@@ -266,7 +266,7 @@ class Variable(Operators, Trackable, metaclass=_ThroughCreators):
     def assign_add(
         self,
         delta: Any,
-        use_locking: bool | None = None,
+        use_locking: bool = False,
         name: str | None = None,
         read_value: bool = True,
     ) -> Any:
@@ -277,7 +277,7 @@ class Variable(Operators, Trackable, metaclass=_ThroughCreators):
     def assign_sub(
         self,
         delta: Any,
-        use_locking: bool | None = None,
+        use_locking: bool = False,
         name: str | None = None,
         read_value: bool = True,
     ) -> Any:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from inspect import Parameter
 from typing import Any
 
-from tensorbrook._src.core import nest
+from tensorbrook._src.core import dtypes, nest
 from tensorbrook._src.core.specs import TypeSpec
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.tracing.trace_types import Object, ValueType, type_of
+from tensorbrook._src.tracing.trace_types import Object, ValueType, VariableType, type_of
 
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _ANYTHING = inspect.Signature(
@@ -93,26 +93,36 @@ def check_input_signature(input_signature: Any) -> tuple[Any, ...]:
     return tuple(input_signature)
 
 
+def _first_places(items: Iterable[Any]) -> tuple[int, ...]:
+    """Where each item occurs for the first time."""
+    seen: dict[Any, int] = {}
+    return tuple(seen.setdefault(item, place) for place, item in enumerate(items))
+
+
 class CallType:
     """The types of all the arguments of a call."""
 
-    __slots__ = ("key", "parameters", "types")
+    __slots__ = ("aliases", "key", "parameters", "types")
 
     def __init__(self, parameters: Parameters, types: dict[Label, ValueType]) -> None:
         self.parameters, self.types = parameters, types
-        self.key = (*types, *[each.key for each in types.values()])
+        # Which of the variables among the arguments are the same one.
+        self.aliases = _first_places(
+            leaf.handle_id for leaf in self._leaves() if isinstance(leaf, VariableType)
+        )
+        self.key = (self.aliases, *types, *[each.key for each in types.values()])
 
     @classmethod
     def of(cls, parameters: Parameters, arguments: dict[Label, Any]) -> CallType:
         return cls(parameters, {label: type_of(value) for label, value in arguments.items()})
 
     def covers(self, other: CallType) -> bool:
-        if self.types.keys() != other.types.keys():
+        if self.types.keys() != other.types.keys() or self.aliases != other.aliases:
             return False
         return all(each.covers(other.types[label]) for label, each in self.types.items())
 
     def join(self, other: CallType) -> CallType | None:
-        if self.types.keys() != other.types.keys():
+        if self.types.keys() != other.types.keys() or self.aliases != other.aliases:
             return None
         types: Any = {label: each.join(other.types[label]) for label, each in self.types.items()}
         return None if None in types.values() else CallType(self.parameters, types)
@@ -120,10 +130,12 @@ class CallType:
     def named(self) -> Iterator[tuple[str, ValueType]]:
         return ((self.parameters.name_of(label), each) for label, each in self.types.items())
 
+    def _leaves(self) -> list[ValueType]:
+        return [leaf for each in self.types.values() for leaf in each.leaves()]
+
     def objects(self) -> list[Any]:
         """The objects that the types refer to weakly."""
-        leaves = [leaf for each in self.types.values() for leaf in each.leaves()]
-        return [leaf.reference() for leaf in leaves if isinstance(leaf, Object)]
+        return [leaf.reference() for leaf in self._leaves() if isinstance(leaf, Object)]
 
     def take_apart(self, arguments: dict[Label, Any]) -> list[Tensor]:
         """The graph's inputs. Arguments with no tensors in them may be left out."""
@@ -140,6 +152,10 @@ class CallType:
                     raise TypeError("it is missing")
         except TypeError as error:
             raise TypeError(f"argument {self.parameters.name_of(label)!r}: {error}") from None
+        if self.aliases:
+            handles = [each for each in tensors if each.dtype is dtypes.resource]
+            if any(each is not handles[first] for each, first in zip(handles, self.aliases)):
+                raise TypeError("arguments that were one variable in the trace must be one again")
         return tensors
 
     def changes_from(self, earlier: CallType) -> list[str]:

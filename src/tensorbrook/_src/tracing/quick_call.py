@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tensorbrook._src.core import dtypes
 from tensorbrook._src.core.mode import EAGER, current
+from tensorbrook._src.core.storage import VariableStorage
 from tensorbrook._src.core.tensor import EagerTensor, Tensor, wrap
 from tensorbrook._src.tracing.parameters import Parameters
 from tensorbrook._src.tracing.trace_types import (
@@ -16,6 +18,7 @@ from tensorbrook._src.tracing.trace_types import (
     Object,
     TensorType,
     ValueType,
+    stands_for_a_variable,
     type_of,
 )
 
@@ -64,7 +67,14 @@ def _summarize(values: Iterable[Any], key: list[Any], storages: list[Any]) -> bo
                 return False
             key += (value.dtype, value.shape)
             storages.append(np.array(value, order="C"))
-        elif kind in _kinds_by_identity or _goes_by_identity(value):
+        elif kind in _kinds_by_identity:
+            key += (Object, id(value))
+        elif stands_for_a_variable(value):
+            # Native code is made for particular variables, though they share a trace.
+            storage = value.handle.contents
+            key += (storage, storage.trainable)
+            storages.append(storage)
+        elif _goes_by_identity(value):
             key += (Object, id(value))
         else:
             return False
@@ -155,9 +165,11 @@ class QuickCallable:
         pack: Packer,
     ) -> None:
         key, storages = summary
-        # Defaults, conversions and resources make the inputs differ from the arguments' arrays.
+        # Defaults, conversions and other resources make the inputs differ from the arguments' arrays.
         if len(storages) != len(inputs) or not all(
-            type(storage) is np.ndarray and storage.dtype == tensor.dtype.numpy
+            storage.dtype == tensor.dtype.numpy
+            if type(storage) is np.ndarray
+            else type(storage) is VariableStorage and tensor.dtype is dtypes.resource
             for storage, tensor in zip(storages, inputs)
         ):
             return

@@ -181,6 +181,57 @@ class TensorType(ValueType):
         return repr(self.specs()[0])
 
 
+class VariableType(ValueType):
+    """Variables of one dtype, shape and trainability. The graph takes the handle as an input."""
+
+    __slots__ = ("handle_id", "reference")
+
+    def __init__(self, variable: Any) -> None:
+        state = variable.handle.contents
+        self.key = (VariableType, state.element_dtype, state.dims, state.trainable)
+        self.handle_id, self.reference = id(variable.handle), weakref.ref(variable)
+
+    def covers(self, other: ValueType) -> bool:
+        if not isinstance(other, VariableType):
+            return False
+        (_, dtype, dims, trainable), (_, other_dtype, other_dims, other_trainable) = (
+            self.key,
+            other.key,
+        )
+        alike = dtype is other_dtype and trainable == other_trainable
+        return alike and shapes.common(dims, other_dims) == dims
+
+    def specs(self) -> list[TensorSpec]:
+        return [TensorSpec((), dtypes.resource)]
+
+    def take_apart(self, value: Any, tensors: list[Tensor]) -> None:
+        # Trainability shapes a trace, but a concrete function does not insist on it.
+        state = value.handle.contents if stands_for_a_variable(value) else None
+        _, dtype, dims, _ = self.key
+        if (
+            state is None
+            or state.element_dtype is not dtype
+            or not shapes.compatible(state.dims, dims)
+        ):
+            raise TypeError(f"expected {self}, not {value!r:.80}")
+        tensors.append(value.handle)
+
+    def build(self, tensors: Iterator[Any]) -> Any:
+        """The traced function gets the variable itself, with all of its attributes."""
+        placeholder, variable = next(tensors), self.reference()
+        assert variable is not None
+        placeholder.contents = variable.handle.contents
+        placeholder.graph.substitute(variable.handle, placeholder)
+        return variable
+
+    def describe(self, name: str) -> Any:
+        return self
+
+    def __repr__(self) -> str:
+        _, dtype, dims, trainable = self.key
+        return f"VariableSpec(shape={shapes.TensorShape.of(dims)}, dtype={dtype!r}, {trainable=})"
+
+
 class CompositeType(ValueType):
     __slots__ = ()
     key: TypeSpec
@@ -323,12 +374,12 @@ def _is_array(value: Any) -> bool:
     return is_instance and isinstance(getattr(value, "dtype", None), np.dtype)
 
 
-def _stands_for_a_variable(value: Any) -> bool:
+def stands_for_a_variable(value: Any) -> bool:
     return hasattr(type(value), "_should_act_as_resource_variable")
 
 
 def is_composite(value: Any) -> bool:
-    return hasattr(type(value), "_type_spec") and not _stands_for_a_variable(value)
+    return hasattr(type(value), "_type_spec") and not stands_for_a_variable(value)
 
 
 def _type_of_spec(spec: Any) -> ValueType:
@@ -352,14 +403,14 @@ def type_of(value: Any) -> ValueType:
         return TensorType(value.dtype, value.dims)
     if kind in PLAIN_TYPES:
         return Literal(value)
-    if _stands_for_a_variable(value):
-        return Object(value, by_identity=True)
+    if stands_for_a_variable(value):
+        return VariableType(value)
     if isinstance(value, TypeSpec):
         return _type_of_spec(value)
     if hasattr(kind, "__tf_tracing_type__"):
         return _type_of_spec(value.__tf_tracing_type__(None))
     if hasattr(kind, "_type_spec"):
-        if any(map(_stands_for_a_variable, nest.flatten(value, expand_composites=True))):
+        if any(map(stands_for_a_variable, nest.flatten(value, expand_composites=True))):
             return Object(value, by_identity=True)
         return _type_of_spec(value._type_spec)
     if _is_array(value):

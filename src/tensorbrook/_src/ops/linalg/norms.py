@@ -47,6 +47,8 @@ def _power_norm(sizes: Tensor, ord: float, axis: Any, keepdims: bool, name: str 
 
 def _singular_values(x: Tensor, axes: Any) -> Tensor:
     """They lie along the second of `axes`, and the first has size 1."""
+    if x.ndim is not None and x.ndim < 2:
+        raise errors.InvalidArgumentError.of(f"a matrix norm needs two axes, not shape {x.shape}")
     rank = shaping.rank_of(x)
     places = creation.range_(rank)
     weights = [casts.cast(places == each % rank, places.dtype) for each in axes]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import dtypes, shapes
+from tensorbrook._src.core import dtypes, errors, shapes
 from tensorbrook._src.core.conversion import convert_alike, convert_to_tensor
 from tensorbrook._src.core.dtypes import INEXACT
 from tensorbrook._src.core.op import Call, Op
@@ -137,6 +137,8 @@ def _longer_side(a: Tensor, dtype: dtypes.DType) -> Tensor:
 
 
 def _epsilon(dtype: dtypes.DType) -> float:
+    if dtype not in INEXACT:
+        raise errors.InvalidArgumentError.of(f"the matrix must hold floats, not {dtype.name}")
     return float(dtype.info.eps)
 
 

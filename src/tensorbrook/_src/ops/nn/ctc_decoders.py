@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import dtypes
+from tensorbrook._src.core import dtypes, errors
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.op import Op, no_gradient
 from tensorbrook._src.core.shapes import Dims
@@ -140,4 +140,6 @@ def ctc_beam_search_decoder(
 ) -> tuple[list[SparseTensor], Tensor]:
     """The likeliest sequences of labels, and their log-probabilities. The blank is last."""
     sizes = {"beam_width": int(beam_width), "top_paths": int(top_paths)}
+    if sizes["top_paths"] > sizes["beam_width"]:
+        raise errors.InvalidArgumentError.of(f"a beam of {beam_width} has no {top_paths} paths")
     return _decode(BEAM_SEARCH, inputs, sequence_length, merge_repeated=False, **sizes)

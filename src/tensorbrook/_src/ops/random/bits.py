@@ -151,10 +151,13 @@ class LoweredPhilox:
     def __init__(self, key: ir.Value, low: ir.Value, high: ir.Value) -> None:
         self.key, self.low, self.high = key, low, high
 
-    def columns(self, count: int, width: int) -> list[ir.Value]:
-        positions = ir.iota([-(-count * width // 4)], 0, dtypes.uint64)
+    def words_at(self, positions: ir.Value) -> list[ir.Value]:
+        """A vector for each of the four words of the blocks at `positions`."""
         block = philox(self.key, *advanced(self.low, self.high, positions))
-        words = [ir.cast(word, dtypes.uint32) for word in block]
+        return [ir.cast(word, dtypes.uint32) for word in block]
+
+    def columns(self, count: int, width: int) -> list[ir.Value]:
+        words = self.words_at(ir.iota([-(-count * width // 4)], 0, dtypes.uint64))
         return [self.interleave(words[index::width], count) for index in range(width)]
 
     def interleave(self, columns: Sequence[ir.Value], count: int) -> ir.Value:

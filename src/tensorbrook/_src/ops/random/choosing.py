@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import dtypes, shapes, static
+from tensorbrook._src.core import dtypes, ir, shapes, static
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.dtypes import FLOATS, INDICES, DType
 from tensorbrook._src.core.op import Op, no_gradient
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops import scans
 from tensorbrook._src.ops.random import bits, distributions, keys, streams
-from tensorbrook._src.ops.random.bits import BLOCKS_PER_NUMBER, ArraySource
+from tensorbrook._src.ops.random.bits import BLOCKS_PER_NUMBER, ArraySource, LoweredPhilox
 from tensorbrook._src.ops.random.streams import STREAM_ATTRS
 
+# Lowered, each sample is compared with every class.
+_MOST_LOWERED_COMPARISONS = 16384
 
-def _swap_count(value: np.ndarray) -> int:
-    return len(value) - 1 if value.size > 1 else 0
+
+def _swap_count(value: np.ndarray | ir.Value) -> int:
+    return value.shape[0] - 1 if value.size > 1 else 0
+
+
+def _shuffle_blocks(value: np.ndarray | ir.Value) -> int:
+    return -(-_swap_count(value) // 4)
 
 
 def _shuffled(source: ArraySource, value: np.ndarray) -> np.ndarray:
@@ -34,6 +43,24 @@ def _shuffled(source: ArraySource, value: np.ndarray) -> np.ndarray:
     return value.take(order, 0)
 
 
+def _lower_shuffle(source: LoweredPhilox, value: ir.Value) -> ir.Value:
+    swaps = _swap_count(value)
+    if not swaps:
+        return value
+    firsts = ir.iota([swaps], 0, dtypes.uint32)
+    offsets = ir.apply("remainder", source.columns(swaps, 1)[0], swaps + 1 - firsts)
+    seconds = ir.cast(firsts + offsets, dtypes.int32)
+
+    def swap(state: list[ir.Value]) -> tuple[ir.Value, list[ir.Value]]:
+        first, order = state
+        second = ir.gather(seconds, first)
+        moved = ir.gather(order, bits.vector(second, first))
+        return first + 1 < swaps, [first + 1, ir.scatter(order, bits.vector(first, second), moved)]
+
+    start = [ir.constant(0, dtypes.int32), ir.iota([swaps + 1], 0, dtypes.int32)]
+    return ir.gather(value, ir.loop(ir.constant(True), start, swap, swaps)[1])
+
+
 def _stateless_shuffle_dims(value: Tensor, *key: Tensor) -> shapes.Dims:
     keys.check_key(*key)
     return value.dims
@@ -42,15 +69,19 @@ def _stateless_shuffle_dims(value: Tensor, *key: Tensor) -> shapes.Dims:
 SHUFFLE = Op(
     f"RandomShuffle(value: T, *, {STREAM_ATTRS}) -> output: T",
     kernel=lambda value, **seeds: _shuffled(
-        streams.source_for(("shuffle", value.dtype), -(-_swap_count(value) // 4), **seeds), value
+        streams.source_for(("shuffle", value.dtype), _shuffle_blocks(value), **seeds), value
     ),
     shape=lambda value, **seeds: value.dims,
+    lower=lambda value, **seeds: _lower_shuffle(
+        streams.lowered_source_for(_shuffle_blocks(value), **seeds), value
+    ),
     stateful=True,
 )
 STATELESS_SHUFFLE = Op(
     f"StatelessShuffle(value: T, {keys.KEY_INPUTS}) -> output: T",
     kernel=lambda value, *key: _shuffled(keys.source_of(*key), value),
     shape=_stateless_shuffle_dims,
+    lower=lambda value, *key: _lower_shuffle(keys.lowered_source_of(*key), value),
 )
 
 
@@ -80,12 +111,38 @@ def _classes(source: ArraySource, logits: np.ndarray, count: int, dtype: DType) 
     return np.array(found, dtype.numpy).reshape(rows, count)
 
 
+def _lower_classes(source: LoweredPhilox, logits: ir.Value, count: int, dtype: DType) -> ir.Value:
+    rows, classes = logits.shape
+    if count * classes > _MOST_LOWERED_COMPARISONS:
+        raise ir.Unsupported("there are many samples and many classes")
+    if not rows * count:
+        return ir.full((rows, count), 0, dtype)
+    logits = ir.cast(logits, dtypes.float64)
+    logits = ir.where(ir.apply("abs", logits) < np.inf, logits, -np.inf)
+    peaks = ir.maximum(ir.reduce("maximum", logits, [1], True), dtypes.float64.min)
+    totals = scans.lowered_scan(operator.add, 0, ir.exp(logits - peaks), 1)
+    fractions = distributions.uniform(source, rows * count, dtypes.float64)
+    marks = ir.reshape(fractions, (rows, count)) * ir.slice_axis(totals, 1, -1, None)
+    passed = ir.reshape(totals, (rows, 1, classes)) <= ir.reshape(marks, (rows, count, 1))
+    return ir.reduce("add", ir.cast(passed, dtype), [2])
+
+
+def _class_blocks(rows: int, count: int) -> int:
+    return rows * -(-count // 4) * 8 * BLOCKS_PER_NUMBER
+
+
+def _lower_multinomial(
+    logits: ir.Value, count: ir.Value, output_dtype: DType, **seeds: Any
+) -> ir.Value:
+    source = streams.lowered_source_for(_class_blocks(logits.shape[0], count.static()), **seeds)
+    return _lower_classes(source, logits, count.static(), output_dtype)
+
+
 def _classes_kernel(
     logits: np.ndarray, count: np.ndarray, output_dtype: DType, **seeds: Any
 ) -> Any:
-    words = -(-count.item() // 4) * 8
     kind = "categorical", logits.dtype, output_dtype
-    source = streams.source_for(kind, len(logits) * words * BLOCKS_PER_NUMBER, **seeds)
+    source = streams.source_for(kind, _class_blocks(len(logits), count.item()), **seeds)
     return _classes(source, logits, count.item(), output_dtype)
 
 
@@ -104,6 +161,7 @@ MULTINOMIAL = Op(
     f"Multinomial(logits: T, num_samples: int32, *, output_dtype: type = int64, {STREAM_ATTRS}) "
     "-> output: output_dtype",
     kernel=_classes_kernel,
+    lower=_lower_multinomial,
     shape=_classes_dims,
     gradient=no_gradient,
     types=_CLASS_TYPES,
@@ -114,6 +172,9 @@ STATELESS_MULTINOMIAL = Op(
     "output_dtype: type = int64) -> output: output_dtype",
     kernel=lambda logits, count, seed, output_dtype: _classes(
         keys.source_of_seed(seed), logits, count.item(), output_dtype
+    ),
+    lower=lambda logits, count, seed, output_dtype: _lower_classes(
+        keys.lowered_source_of_seed(seed), logits, count.static(), output_dtype
     ),
     shape=_classes_dims,
     gradient=no_gradient,

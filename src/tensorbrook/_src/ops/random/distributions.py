@@ -7,9 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import dtypes
+from tensorbrook._src.core import dtypes, ir
 from tensorbrook._src.core.dtypes import DType
-from tensorbrook._src.ops.random.bits import BLOCKS_PER_NUMBER, ArraySource, Replay, Source
+from tensorbrook._src.ops.random.bits import (
+    BLOCKS_PER_NUMBER,
+    ArraySource,
+    LoweredPhilox,
+    Replay,
+    Source,
+)
 
 _FRACTION_BITS = {dtypes.bfloat16: 7, dtypes.float16: 10, dtypes.float32: 23}
 
@@ -47,17 +53,20 @@ def integers(source: Source, count: int, dtype: DType, low: Any, high: Any) -> A
     return source.cast(offsets + low, dtype)
 
 
-def normal(source: Source, count: int, dtype: DType) -> Any:
-    """By the Box-Muller transform, which makes two numbers at a time."""
+def _normal_pair(source: Source, words: Any, dtype: DType) -> list[Any]:
+    """By the Box-Muller transform."""
     width = words_for(dtype)
     wide = dtype if width == 2 else dtypes.float32
-    words = source.columns(-(-count // 2), 2 * width)
     above_zero = source.apply("maximum", _fraction(source, words[:width], wide), 1e-7)
     radius = source.apply("sqrt", source.apply("log", above_zero) * -2.0)
     turns = source.cast(_fraction(source, words[width:], wide), dtypes.float64)
     angle = source.cast(turns * (2 * math.pi), wide)
-    pair = [source.cast(source.apply(wave, angle) * radius, dtype) for wave in ("sin", "cos")]
-    return source.interleave(pair, count)
+    return [source.cast(source.apply(wave, angle) * radius, dtype) for wave in ("sin", "cos")]
+
+
+def normal(source: Source, count: int, dtype: DType) -> Any:
+    words = source.columns(-(-count // 2), 2 * words_for(dtype))
+    return source.interleave(_normal_pair(source, words, dtype), count)
 
 
 def truncated_normal(source: ArraySource, count: int, dtype: DType) -> np.ndarray:
@@ -76,3 +85,26 @@ def truncated_normal(source: ArraySource, count: int, dtype: DType) -> np.ndarra
         short = filled < size
         groups, filled, positions = groups[short], filled[short], positions[short] + 1
     return results.reshape(-1)[:count]
+
+
+def lower_truncated_normal(source: LoweredPhilox, count: int, dtype: DType) -> ir.Value:
+    """As `truncated_normal`, but every stream draws until the last one is done."""
+    size, step = 4 // words_for(dtype), 2 * words_for(dtype)
+    wide, groups = dtype if size == 2 else dtypes.float32, [-(-count // size)]
+
+    def draw(state: list[ir.Value]) -> tuple[ir.Value, list[ir.Value]]:
+        positions, filled, *results = state
+        words = source.words_at(positions)
+        for start in range(0, 4, step):
+            for drawn in _normal_pair(source, words[start : start + step], wide):
+                kept = ir.apply("abs", drawn) < 2
+                results = [
+                    ir.where(kept & ir.equal(filled, place), drawn, old)
+                    for place, old in enumerate(results)
+                ]
+                filled += ir.cast(kept, dtypes.int32)
+        return ir.reduce("or", filled < size, [0]), [positions + 1, filled, *results]
+
+    positions = ir.iota(groups, 0, dtypes.uint64) * (size * BLOCKS_PER_NUMBER // 4)
+    start = [positions, ir.full(groups, 0, dtypes.int32), *[ir.full(groups, 0, wide)] * size]
+    return ir.cast(source.interleave(ir.loop(ir.constant(True), start, draw)[2:], count), dtype)

@@ -84,9 +84,14 @@ def arrays_of(source: Philox) -> list[np.ndarray]:
     return [key, counter, np.array(Algorithm.PHILOX.value, np.int32)]
 
 
-def _lower_key_and_counter(seed: ir.Value) -> list[ir.Value]:
+def lowered_source_of_seed(seed: ir.Value) -> LoweredPhilox:
     key, high = _mixed(_MIXING_KEY, bits.item(seed, 0), bits.item(seed, 1))
-    return [bits.vector(key), bits.vector(ir.constant(0, dtypes.uint64), high)]
+    return LoweredPhilox(key, ir.constant(0, dtypes.uint64), high)
+
+
+def _lower_key_and_counter(seed: ir.Value) -> list[ir.Value]:
+    source = lowered_source_of_seed(seed)
+    return [bits.vector(source.key), bits.vector(source.low, source.high)]
 
 
 def _key_and_counter_dims(seed: Tensor) -> list[shapes.Dims]:

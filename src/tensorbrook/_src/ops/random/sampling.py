@@ -44,6 +44,8 @@ def _lower(
     distribution: Distribution, source: Source, sizes: list[int], dtype: Any, bounds: Any
 ) -> ir.Value:
     dtype = dtype or bounds[0].dtype
+    if distribution is distributions.truncated_normal:
+        distribution = distributions.lower_truncated_normal
     if 0 in sizes:
         return ir.full(sizes, 0, dtype)
     if bounds:
@@ -65,15 +67,14 @@ def _stateless_op(signature: str, distribution: Distribution, types: frozenset[D
         source = keys.lowered_source_of(*inputs[:3])
         return _lower(distribution, source, shape.static(), dtype, inputs[3:])
 
-    compiles = distribution is not distributions.truncated_normal
     return Op(
         f"Stateless{signature} -> output: dtype",
         kernel=kernel,
         shape=dims,
         gradient=no_gradient,
-        lower=lower if compiles else None,
+        lower=lower,
         types={"dtype": types},
-        prefers_native=compiles,
+        prefers_native=True,
     )
 
 
@@ -88,13 +89,9 @@ def _stateful_op(signature: str, distribution: Distribution, stateless: Op) -> O
         inputs = shape, *keys.arrays_of(source), *bounds
         return stateless(*map(wrap, inputs), **attrs).storage
 
-    def lower(
-        shape: ir.Value, *bounds: ir.Value, seed: int, seed2: int, stream: Any, dtype: Any = None
-    ) -> ir.Value:
-        if stream is None:
-            raise ir.Unsupported("it shares its counter with eager calls")
-        sizes, seeded = shape.static(), bool(seed or seed2)
-        source = streams.lower_take_blocks(stream, math.prod(sizes) * BLOCKS_PER_NUMBER, seeded)
+    def lower(shape: ir.Value, *bounds: ir.Value, dtype: Any = None, **seeds: Any) -> ir.Value:
+        sizes = shape.static()
+        source = streams.lowered_source_for(math.prod(sizes) * BLOCKS_PER_NUMBER, **seeds)
         return _lower(distribution, source, sizes, dtype, bounds)
 
     return Op(
@@ -102,7 +99,7 @@ def _stateful_op(signature: str, distribution: Distribution, stateless: Op) -> O
         kernel=kernel,
         shape=_output_dims,
         gradient=no_gradient,
-        lower=stateless.lower and lower,
+        lower=lower,
         types={"T": INDICES, "dtype": FLOATS, "Tout": INDICES},
         stateful=True,
     )

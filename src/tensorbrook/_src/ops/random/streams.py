@@ -127,3 +127,9 @@ def source_for(kind: Any, count: int, seed: int, seed2: int, stream: Stream | No
         key = kind, seed, seed2
         stream = _eager_streams.get(key) or _eager_streams.setdefault(key, Stream(seed, seed2))
     return take_blocks(stream, count)
+
+
+def lowered_source_for(count: int, seed: int, seed2: int, stream: Stream | None) -> LoweredPhilox:
+    if stream is None:
+        raise ir.Unsupported("it shares its counter with eager calls")
+    return lower_take_blocks(stream, count, bool(seed or seed2))

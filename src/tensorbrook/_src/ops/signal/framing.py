@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from tensorbrook._src.core import dtypes, shapes, static
+from tensorbrook._src.core import dtypes, errors, shapes, static
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import (
@@ -37,6 +37,13 @@ def _count(value: Any, what: str) -> Any:
     return casts.cast(tensor, dtypes.int32) if known is None else int(known)
 
 
+def _step(value: Any) -> Any:
+    step = _count(value, "frame_step")
+    if isinstance(step, int) and not 0 < step < 2**31:
+        raise errors.InvalidArgumentError.of(f"frame_step must be a positive int32, not {step}")
+    return step
+
+
 def _places(count: Any, length: Any, step: Any) -> Tensor:
     """The position in the signal of each element of each frame."""
     return creation.range_(count)[:, None] * step + creation.range_(length)
@@ -53,7 +60,7 @@ def frame(
 ) -> Tensor:
     """Replace `axis` by two: the frames, `frame_step` apart, and the elements of each."""
     x, axis = convert_to_tensor(signal), _count(axis, "axis")
-    length, step = _count(frame_length, "frame_length"), _count(frame_step, "frame_step")
+    length, step = _count(frame_length, "frame_length"), _step(frame_step)
     shapes.with_rank_at_least(x.dims, 1, "the signal")
     size = shaping.size_along(x, axis)
     count = arithmetic.floordiv(size - (1 if pad_end else length), step) + 1
@@ -67,7 +74,7 @@ def frame(
 
 def overlap_and_add(signal: Any, frame_step: Any, name: str | None = None) -> Tensor:
     """Add up the frames in the last two axes, laid `frame_step` apart."""
-    x, step = convert_to_tensor(signal), _count(frame_step, "frame_step")
+    x, step = convert_to_tensor(signal), _step(frame_step)
     shapes.with_rank_at_least(x.dims, 2, "the signal")
     count, length = shaping.size_along(x, -2), shaping.size_along(x, -1)
     total = (count - 1) * step + length

@@ -117,11 +117,13 @@ def _segment_join(x: np.ndarray, ids: np.ndarray, count: np.ndarray, separator: 
         raise ValueError(f"segment ids must be in [0, {count}), not {ids.min()} to {ids.max()}")
     inner = x.shape[ids.ndim :]
     width = math.prod(inner)
-    groups: list[list[bytes]] = [[] for _ in range(int(count) * width)]
+    result, groups = np.full(int(count) * width, b"", object), dict[int, list[bytes]]()
     for segment, row in zip(items(ids), x.reshape(ids.size, width).tolist()):
         for index, text in enumerate(row, segment * width):
-            groups[index].append(text)
-    return array_of(map(as_bytes(separator).join, groups), (int(count), *inner))
+            groups.setdefault(index, []).append(text)
+    for index, group in groups.items():
+        result[index] = as_bytes(separator).join(group)
+    return result.reshape(int(count), *inner)
 
 
 UNSORTED_SEGMENT_JOIN = Op(

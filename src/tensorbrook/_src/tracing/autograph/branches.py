@@ -8,6 +8,7 @@ from typing import Any
 from tensorbrook._src.core import errors, nest
 from tensorbrook._src.core.graph import Graph
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops import selection
 from tensorbrook._src.tracing.autograph.jumps import RESULT
 from tensorbrook._src.tracing.autograph.state import UNDEFINED, State
 from tensorbrook._src.tracing.autograph.values import (
@@ -23,6 +24,13 @@ Lazy = Callable[[], Any]
 # Makes a value from the next outputs of the branching op.
 _Builder = Callable[[Iterator[Tensor]], Any]
 _PLACES = "if the condition holds", "if it does not"
+_MOST_INLINED_OPS = 16
+_TOTAL_OPS = frozenset(
+    """
+    Abs AddV2 Cast Const Equal Greater GreaterEqual Identity IsFinite IsInf IsNan Less LessEqual
+    LogicalAnd LogicalNot LogicalOr Maximum Minimum Mul Neg NotEqual RealDiv SelectV2 Sub
+    """.split()
+)
 
 
 class _Branches:
@@ -69,8 +77,32 @@ class _Branches:
         return common.build
 
     def run(self, builders: Sequence[_Builder]) -> list[Any]:
-        outputs = iter(join_branches(IF, self._test, self.graphs, "cond"))
+        if all(map(_is_cheap_test, self.graphs)):
+            pairs = zip(*map(_inline, self.graphs))
+            outputs = iter([selection.where(self._test, *pair) for pair in pairs])
+        else:
+            outputs = iter(join_branches(IF, self._test, self.graphs, "cond"))
         return [build(outputs) for build in builders]
+
+
+def _is_cheap_test(graph: Graph) -> bool:
+    """Whether it only makes bools, in less time than a branch takes, and in ways that cannot fail."""
+    operations = graph.live_operations()
+    return (
+        all(each.dtype.is_bool and each.dims == () for each in graph.outputs)
+        and len(operations) <= _MOST_INLINED_OPS
+        and all(operation.type in _TOTAL_OPS for operation in operations)
+        and all(each.dims == () for operation in operations for each in operation.inputs)
+    )
+
+
+def _inline(graph: Graph) -> list[Tensor]:
+    """Repeat a graph's operations in the graph being traced."""
+    values = {id(own): external for external, own in graph.captures}
+    for operation in graph.live_operations():
+        inputs = [values[id(each)] for each in operation.inputs]
+        values[id(operation.outputs[0])] = operation.definition(*inputs, **operation.attrs)
+    return [values[id(each)] for each in graph.outputs]
 
 
 def expression(test: Any, body: Lazy, orelse: Lazy) -> Any:

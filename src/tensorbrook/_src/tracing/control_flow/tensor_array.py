@@ -307,3 +307,6 @@ class TensorArraySpec(TypeSpec):
             infer_shape=self._infer_shape,
             element_shape=self._element_shape,
         )
+
+    def is_compatible_with(self, other: Any) -> bool:
+        return super().is_compatible_with(other)
