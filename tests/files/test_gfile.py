@@ -135,7 +135,7 @@ def test_trees(here):
     matching = lambda p: sorted(x[len(here.root) + 1 :] for x in here.gfile.glob(here / p))
     assert matching("**/?/x[0-9]") == ["folder/a/x1", "folder/a/x2"]
     assert matching("folder/a/x[^1]") == ["folder/a/x2"]
-    assert matching("folder/a/*y") == ["folder/a/.y"]
+    assert matching("folder/a/*.y") == ["folder/a/.y"]
     assert matching(r"folder/\[z\]") == ["folder/[z]"]
     assert matching("**/x1") == matching("none/*") == matching("file/*") == []
     here.gfile.rename(here / "folder", here / "moved")

@@ -26,6 +26,7 @@ from tensorbrook._src.data.plans.plan import AUTOTUNE
 from tensorbrook._src.data.structure import Structure
 from tensorbrook._src.data.traced import KEY_SPEC, Traced
 from tensorbrook._src.ops import shaping
+from tensorbrook._src.ops.io import whole_files
 from tensorbrook._src.ops.random import streams
 from tensorbrook._src.ops.sparse.tensor import SparseTensorSpec
 
@@ -93,6 +94,15 @@ class Dataset(DatasetV2):
         make_stream = generators.stream_maker(generator, spec)
         inputs = [] if args is None else [convert_to_tensor(each) for each in args]
         return Dataset._make(sources.Generated, spec, (), *inputs, make_stream=make_stream)
+
+    @staticmethod
+    def list_files(
+        file_pattern: Any, shuffle: bool | None = None, seed: Any = None, name: str | None = None
+    ) -> Dataset:
+        """The paths that match any of the patterns, shuffled unless `shuffle` is false."""
+        paths, count = whole_files.some_matching_files(file_pattern)
+        dataset = Dataset.from_tensor_slices(paths)
+        return dataset.shuffle(count, seed) if shuffle or shuffle is None else dataset
 
     @staticmethod
     def range(*args: Any, output_type: Any = dtypes.int64, name: str | None = None) -> Dataset:

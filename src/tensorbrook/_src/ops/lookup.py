@@ -17,6 +17,7 @@ from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.storage import Resource
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops.strings import hashes
+from tensorbrook._src.files import gfile
 from tensorbrook._src.ops.strings.items import as_bytes
 
 LINE_NUMBER, WHOLE_LINE = -1, -2
@@ -215,14 +216,7 @@ SIZE = _table_op(
 
 
 def _read_lines(filename: bytes) -> list[bytes]:
-    try:
-        with open(filename, "rb") as file:
-            lines = [line.rstrip(b"\n").replace(b"\r", b"") for line in file]
-    except FileNotFoundError:
-        raise errors.NotFoundError.of(f"there is no file {os.fsdecode(filename)!r}") from None
-    except OSError as error:
-        raise errors.FailedPreconditionError.of(str(error)) from None
-    return lines
+    return [line.removesuffix(b"\n") for line in gfile.GFile(filename, "rb")]
 
 
 def _column(lines: list[bytes], index: int, dtype: DType, delimiter: bytes, offset: int) -> Any:

@@ -1,0 +1,1 @@
+"""Ops that read and write files, and parse the records in them."""
