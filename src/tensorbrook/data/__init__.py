@@ -20,6 +20,11 @@ if _typing.TYPE_CHECKING:
         INFINITE_CARDINALITY as INFINITE_CARDINALITY,
         UNKNOWN_CARDINALITY as UNKNOWN_CARDINALITY,
     )
+    from tensorbrook._src.data.readers import (
+        FixedLengthRecordDataset as FixedLengthRecordDataset,
+        TextLineDataset as TextLineDataset,
+        TFRecordDataset as TFRecordDataset,
+    )
     from tensorbrook.data import experimental as experimental
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

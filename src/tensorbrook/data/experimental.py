@@ -53,5 +53,10 @@ if _typing.TYPE_CHECKING:
         INFINITE_CARDINALITY as INFINITE_CARDINALITY,
         UNKNOWN_CARDINALITY as UNKNOWN_CARDINALITY,
     )
+    from tensorbrook._src.data.readers import CsvDataset as CsvDataset
+    from tensorbrook._src.data.tables import (
+        make_batched_features_dataset as make_batched_features_dataset,
+        make_csv_dataset as make_csv_dataset,
+    )
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

@@ -5,6 +5,10 @@ import typing as _typing
 from tensorbrook._src import namespace as _namespace
 
 if _typing.TYPE_CHECKING:
+    from tensorbrook._src.files.records import (
+        TFRecordOptions as TFRecordOptions,
+        TFRecordWriter as TFRecordWriter,
+    )
     from tensorbrook._src.ops.image.codecs import (
         decode_and_crop_jpeg as decode_and_crop_jpeg,
         decode_bmp as decode_bmp,
@@ -17,6 +21,26 @@ if _typing.TYPE_CHECKING:
         encode_png as encode_png,
         extract_jpeg_shape as extract_jpeg_shape,
         is_jpeg as is_jpeg,
+    )
+    from tensorbrook._src.ops.io.csv import decode_csv as decode_csv
+    from tensorbrook._src.ops.io.examples import (
+        parse_example as parse_example,
+        parse_sequence_example as parse_sequence_example,
+        parse_single_example as parse_single_example,
+        parse_single_sequence_example as parse_single_sequence_example,
+    )
+    from tensorbrook._src.ops.io.features import (
+        FixedLenFeature as FixedLenFeature,
+        FixedLenSequenceFeature as FixedLenSequenceFeature,
+        RaggedFeature as RaggedFeature,
+        SparseFeature as SparseFeature,
+        VarLenFeature as VarLenFeature,
+    )
+    from tensorbrook._src.ops.io.whole_files import (
+        decode_compressed as decode_compressed,
+        matching_files as matching_files,
+        read_file as read_file,
+        write_file as write_file,
     )
     from tensorbrook._src.ops.strings.binary import (
         decode_base64 as decode_base64,

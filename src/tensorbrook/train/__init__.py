@@ -20,6 +20,17 @@ if _typing.TYPE_CHECKING:
     from tensorbrook._src.formats.checkpoints.manager import CheckpointManager as CheckpointManager
     from tensorbrook._src.formats.checkpoints.objects import TrackableView as TrackableView
     from tensorbrook._src.formats.checkpoints.view import CheckpointView as CheckpointView
+    from tensorbrook._src.protos.public import (
+        BytesList as BytesList,
+        Example as Example,
+        Feature as Feature,
+        FeatureList as FeatureList,
+        FeatureLists as FeatureLists,
+        Features as Features,
+        FloatList as FloatList,
+        Int64List as Int64List,
+        SequenceExample as SequenceExample,
+    )
     from tensorbrook.train import experimental as experimental
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

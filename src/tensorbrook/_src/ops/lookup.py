@@ -16,8 +16,8 @@ from tensorbrook._src.core.op import Op, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.storage import Resource
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops.strings import hashes
 from tensorbrook._src.files import gfile
+from tensorbrook._src.ops.strings import hashes
 from tensorbrook._src.ops.strings.items import as_bytes
 
 LINE_NUMBER, WHOLE_LINE = -1, -2

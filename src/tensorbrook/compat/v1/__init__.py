@@ -58,7 +58,6 @@ if _typing.TYPE_CHECKING:
         uint64 as uint64,
         variant as variant,
     )
-    from tensorbrook._src.core.errors import OpError as OpError
     from tensorbrook._src.core.graph import Graph as Graph, Operation as Operation
     from tensorbrook._src.core.graph_collections import GraphKeys as GraphKeys
     from tensorbrook._src.core.indexed_slices import (
@@ -404,6 +403,14 @@ if _typing.TYPE_CHECKING:
         sinh as sinh,
         tan as tan,
         tanh as tanh,
+    )
+    from tensorbrook._src.protos.public import (
+        Event as Event,
+        HistogramProto as HistogramProto,
+        LogMessage as LogMessage,
+        SessionLog as SessionLog,
+        Summary as Summary,
+        SummaryMetadata as SummaryMetadata,
     )
     from tensorbrook._src.runtime.callbacks import (
         numpy_function as numpy_function,

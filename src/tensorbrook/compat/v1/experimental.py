@@ -9,7 +9,5 @@ if _typing.TYPE_CHECKING:
     from tensorbrook._src.files.backends import (
         register_filesystem_plugin as register_filesystem_plugin,
     )
-    from tensorbrook._src.ops.ragged.partition import RowPartition as RowPartition
-    from tensorbrook._src.ops.ragged.shape import DynamicRaggedShape as DynamicRaggedShape
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

@@ -23,6 +23,7 @@ if _typing.TYPE_CHECKING:
     )
     from tensorbrook._src.formats.checkpoints.manager import CheckpointManager as CheckpointManager
     from tensorbrook._src.formats.checkpoints.reading import CheckpointReader as NewCheckpointReader
+    from tensorbrook._src.formats.summaries.event_files import summary_iterator as summary_iterator
     from tensorbrook.compat.v1.train import experimental as experimental
 
 __getattr__, __dir__ = _namespace.lazy(__name__)
