@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
-from collections import OrderedDict, UserDict, UserList
+from collections import ChainMap, OrderedDict, UserDict, UserList
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -95,6 +95,17 @@ class AutoTrackable(Trackable):
     def __delattr__(self, name: str) -> None:
         self._delete_tracking(name)
         super().__delattr__(name)
+
+    def _trackable_children(self, save_type: Any = "checkpoint", **kwargs: Any) -> dict[str, Any]:
+        """A SavedModel also keeps the tf.functions among the attributes and methods."""
+        children = super()._trackable_children(save_type, **kwargs)
+        if save_type == "savedmodel":
+            attributes = ChainMap(vars(self), *map(dict, map(vars, type(self).__mro__)))
+            names = [
+                name for name, x in attributes.items() if hasattr(type(x), "_is_saved_function")
+            ]
+            children |= {name: getattr(self, name) for name in names}
+        return children
 
     def _delete_tracking(self, name: str) -> None:
         vars(self).get(DEPENDENCIES, {}).pop(name, None)

@@ -45,6 +45,8 @@ class ConcreteFunction(QuickCallable):
     flat, by position or by name.
     """
 
+    _is_saved_function = True
+
     def __init__(
         self, graph: Graph, call_type: CallType, structured_outputs: Any, jit_compile: bool
     ) -> None:

@@ -37,6 +37,7 @@ class Function(QuickCallable):
     # As a method, a Function shares its `__dict__` with the other views of one instance's method,
     # and only the short-lived view holds the instance.
     __slots__ = ("_instance",)
+    _is_saved_function = True
 
     def __init__(
         self,
@@ -251,6 +252,11 @@ class Function(QuickCallable):
 
     def _list_all_concrete_functions(self) -> list[ConcreteFunction]:
         return list(self._traces.values())
+
+    def _trackable_children(self, save_type: Any = "checkpoint", **kwargs: Any) -> dict[str, Any]:
+        """Keras finds the traces to export here."""
+        traces = () if save_type == "checkpoint" else self._list_all_concrete_functions()
+        return {f"trace_{index}": each for index, each in enumerate(traces)}
 
     def experimental_get_tracing_count(self) -> int:
         """How many times the Python function has been traced."""
