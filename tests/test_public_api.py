@@ -17,6 +17,8 @@ NOT_WALKED = {"tf.raw_ops", "tf.compat.v2"}
 # Where the parameters differ on purpose, and why.
 DIFFERENT = {
     "tf.DType": "handle_data is internal to TensorFlow",
+    "tf.Graph.as_graph_def": "use_pybind11_proto is internal to TensorFlow",
+    "tf.compat.v1.saved_model.load": "there is no Saver to pass more arguments to",
     "tf.autograph.experimental.set_loop_options": "its defaults are private markers there",
     "tf.distribute.MultiWorkerMirroredStrategy": "it refuses every call",
     "tf.distribute.StrategyExtended": "only a strategy makes one",
@@ -24,13 +26,15 @@ DIFFERENT = {
     "tf.errors.OpError": "error_code is optional, since the subclasses share this constructor",
     "tf.experimental.DynamicRaggedShape": "it takes no hints for TensorFlow's own shape inference",
     "tf.experimental.RowPartition": "TensorFlow's constructor is private; use the from_ methods",
+    "tf.train.TrackableView.children": "save_type is a string, which TensorFlow's enum equals",
 }
 ABSENT = object()
 
 
 def pairs(ours, theirs, path="tf"):
     """The path of each of our public names and methods, with what each runtime has there."""
-    for name in dir(ours):
+    # An alias under tf.compat comes after the name that it stands for.
+    for name in sorted(dir(ours), key=lambda name: name == "compat"):
         child = f"{path}.{name}"
         if name.startswith("_") or child in NOT_WALKED | OUR_OWN:
             continue

@@ -16,8 +16,8 @@ import tensorbrook
 PAGE = Path(__file__).parent.parent / "docs" / "coverage.md"
 # Keras is a package of its own, and tf.compat.v2 is `tf` again.
 LEFT_OUT = {"keras", "losses", "metrics", "optimizers", "initializers", "compat.v2"}
-# Too long to list name by name.
-ONLY_COUNTED = {"tf.raw_ops"}
+# Too long to list name by name, or to go into.
+ONLY_COUNTED = {"tf.raw_ops", "tf.compat.v1"}
 
 
 def namespaces(theirs: Any, ours: Any, path: str = "tf") -> Iterator[tuple[str, dict[str, bool]]]:
@@ -29,12 +29,13 @@ def namespaces(theirs: Any, ours: Any, path: str = "tf") -> Iterator[tuple[str, 
         value = getattr(theirs, name)
         if not inspect.ismodule(value):
             names[name] = ours is not None and hasattr(ours, name)
-        elif value.__name__.startswith("tensorflow._api.v2") and name != "v1":
+        elif value.__name__.startswith("tensorflow._api.v2"):
             children.append((value, getattr(ours, name, None), f"{path}.{name}"))
     if names:
         yield path, names
-    for child in children:
-        yield from namespaces(*child)
+    if path not in ONLY_COUNTED:
+        for child in children:
+            yield from namespaces(*child)
 
 
 def paragraph(text: str) -> str:
@@ -49,7 +50,7 @@ def page() -> str:
         f"{sum(names.values()) / len(names):.0%} |"
         for path, names in started.items()
     ]
-    absent = ", ".join(f"`{path}`" for path in ["tf.compat.v1", *found] if path not in started)
+    absent = ", ".join(f"`{path}`" for path in found if path not in started)
     missing = [
         paragraph(f"**{path}:** " + ", ".join(f"`{name}`" for name in names if not names[name]))
         for path, names in started.items()

@@ -11,8 +11,8 @@ REQUIRED = inspect.Parameter.empty
 # Ops that TensorFlow lacks, or declares otherwise. No saved graph can use them as they are.
 OUR_OWN = """
     BoxComposite CacheDataset CustomGradient CycleDataset FlattenDataset GroupByReducerDataset
-    GroupByWindowDataset ListDataset PaddedBatchDatasetV2 PyGeneratorDataset ResizeAreaGrad
-    TensorDataset TensorSliceDataset UnboxComposite
+    GroupByWindowDataset Imported ListDataset PaddedBatchDatasetV2 PyGeneratorDataset ResizeAreaGrad
+    TensorDataset TensorSliceDataset UnboxComposite UnsupportedBranch
 """.split()
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from tensorbrook._src.core import mode
+from tensorbrook._src.core import errors, mode
 from tensorbrook._src.core.graph import Graph, default_session
 
 
@@ -31,8 +31,16 @@ def disable_eager_execution() -> None:
         mode.switch(mode.Mode(_global_graph(), outer=mode.EAGER))
 
 
-def enable_eager_execution() -> None:
+def enable_eager_execution(
+    config: None = None, device_policy: None = None, execution_mode: None = None
+) -> None:
     """Undo `disable_eager_execution`."""
+    errors.reject(
+        "enable_eager_execution",
+        config=config,
+        device_policy=device_policy,
+        execution_mode=execution_mode,
+    )
     if mode.current().graph is _global_graph():
         mode.switch(mode.EAGER)
 

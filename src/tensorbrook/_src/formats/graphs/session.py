@@ -126,9 +126,10 @@ class Session:
         return lambda arrays: runner(arrays + captured)
 
     def make_callable(
-        self, fetches: Any, feed_list: Sequence[Any] | None = None
+        self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False
     ) -> Callable[..., Any]:
         """A function from a value for each of `feed_list` to those of `fetches`."""
+        errors.reject("Session.make_callable", accept_options=accept_options or None)
         return lambda *values: self.run(fetches, dict(zip(feed_list or (), values, strict=True)))
 
     def close(self) -> None:
