@@ -99,7 +99,7 @@ def test_a_pipeline_of_examples_in_memory(tf):
 
 
 def test_vocabulary_in_memory(tf):
-    path = f"ram://{uuid.uuid4().hex}"
+    path = f"ram://{uuid.uuid4().hex}/words"
     tf.io.write_file(path, "a\nb\n")
     source = tf.lookup.TextFileInitializer(path, tf.string, -2, tf.int64, -1)
     assert tf.lookup.StaticHashTable(source, -1).lookup(tf.constant("b")) == 1

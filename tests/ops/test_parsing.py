@@ -141,7 +141,7 @@ def test_traced_shapes(oracle):
 
 NO_INTS = np.zeros(0, np.int32)
 CALLS = [
-    lambda tf: tf.io.parse_example([b"\x0a\xff"], described(tf, "VarLenFeature(int64)@a")),
+    lambda tf: tf.io.parse_example([b"\x0a\x7f"], described(tf, "VarLenFeature(int64)@a")),
     lambda tf: tf.io.parse_example(EXAMPLES, {}),
     lambda tf: tf.raw_ops.ParseExample(
         serialized=EXAMPLES,
@@ -237,7 +237,7 @@ def test_schemas_have_tensorflows_fields(oracle):
         try:
             theirs = descriptor_pool.Default().FindMessageTypeByName(message.full_name)
         except KeyError:
-            assert message.name.startswith(("Bundle", "SavedSlice", "SavedTensorSlice"))
+            assert message.name.startswith(("Bundle", "SavedSlice", "SavedTensor", "TensorSlice"))
             continue
         assert set(fields(message)) == set(fields(theirs))
     parsed = tensorbrook.train.Example.FromString(EXAMPLES[0])

@@ -138,7 +138,9 @@ def dirname(path: Any) -> str:
     """The directory that holds `path`, with its scheme and host."""
     path = as_path(path)
     scheme, host, rest = split_url(path)
-    return f"{scheme}://{host}{posixpath.dirname(rest)}" if scheme else os.path.dirname(path)
+    if not scheme:
+        return os.path.dirname(path)
+    return f"{scheme}://{host}{posixpath.dirname(rest)}" if rest else f"{scheme}://"
 
 
 def listdir(path: Any) -> list[str]:
