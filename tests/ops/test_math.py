@@ -157,3 +157,24 @@ def test_a_number_that_does_not_fit_the_other_operand(tf, name):
 def test_senseless_arguments_are_refused_at_once(call):
     with pytest.raises(tb.errors.InvalidArgumentError):
         call(tb)
+
+
+def test_small_gaussian_models_compile_whole():
+    def fit(a, b):
+        with tb.GradientTape() as tape:
+            tape.watch(a)
+            solution = tb.linalg.cholesky_solve(tb.linalg.cholesky(a), b)
+        return solution, tape.gradient(solution, a)
+
+    root, b = floats(3, 5, 5, dtype=np.float64), tb.constant(floats(5, 2, dtype=np.float64))
+    a = tb.constant(root @ root.swapaxes(1, 2) + np.eye(5) * [[[1]], [[2]], [[-9]]])
+    compiled = tb.function(fit, jit_compile=True)
+    for actual, expected in zip(compiled(a, b), fit(a, b)):
+        assert_allclose(actual, expected, 1e-9)
+        assert np.isnan(actual[2]).all()
+    assert not compiled.explain(a, b).interpreted
+
+
+def test_a_size_cannot_be_a_float(tf):
+    with pytest.raises(TypeError):
+        tf.zeros([3 / 2, 2])

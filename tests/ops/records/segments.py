@@ -23,3 +23,9 @@ for name in ("sum", "prod", "max", "min", "mean"):
         kinks=[Sample(WITH_ZEROS, SORTED)],
         compiled=False,
     )
+    Record(
+        f"segment_{name} with constant ids",
+        [Sample(floats(4, 3)), Sample(ints(4))],
+        function=lambda tf, x, name=name: getattr(tf.math, f"segment_{name}")(x, [0, 0, 2, 2]),
+        gradient_order=0,
+    )

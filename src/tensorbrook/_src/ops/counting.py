@@ -88,7 +88,7 @@ DENSE_BINCOUNT = Op(
 def _bin_count(values: Tensor, *bounds: Any) -> Tensor:
     least, most = (x if x is None else casts.cast(x, values.dtype) for x in bounds)
     low, high = (x if x is None else static.value(x) for x in (least, most))
-    if low is not None and high is not None and low >= high:
+    if most is not None and low is not None and high is not None and low >= high:
         return most
     size = arithmetic.maximum(reductions.reduce_max(values), -1) + 1
     size = size if least is None else arithmetic.maximum(size, least)

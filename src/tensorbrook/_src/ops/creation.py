@@ -79,6 +79,8 @@ def _filled(shape: Any, value: np.ndarray, name: str, layout: None) -> Tensor:
         array = np.empty(shape, value.dtype)
         array[...] = value
         return wrap(array)
+    if isinstance(shape, (tuple, list)) and any(type(size) is float for size in shape):
+        raise TypeError(f"{name}: the sizes must be integers, not {shape}")
     return fill(shape, from_array(value), name, layout)
 
 

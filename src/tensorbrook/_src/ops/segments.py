@@ -194,6 +194,23 @@ def _sorted(name: str, ufunc: np.ufunc, types: frozenset[DType], gradient: Rule)
         result[ids[starts]] = combined
         return result
 
+    def lower(data: ir.Value, ids: ir.Value) -> ir.Value:
+        if ids.known is None or not ids.size:
+            raise ir.Unsupported("the number of segments depends on the data")
+        if (np.diff(ids.known, prepend=0) < 0).any():
+            raise ValueError("the segment ids must be sorted, and not negative")
+        combiner, wide = ufunc.__name__, ir.widen(data)
+        sizes = np.bincount(ids.known).reshape(-1, *[1] * (data.ndim - 1))
+        starts = np.where(
+            sizes > 0, np.array(ir.identity_of(combiner, wide.dtype)), ufunc.identity or 0
+        )
+        start = ir.broadcast(ir.constant(starts, wide.dtype), (len(sizes), *data.shape[1:]))
+        total = ir.scatter(start, ids, wide, combiner)
+        if name == "Mean":
+            counting = wide.dtype if wide.dtype.is_floating else dtypes.float64
+            total = ir.cast(total, counting) / ir.constant(np.maximum(sizes, 1), counting)
+        return ir.cast(total, data.dtype)
+
     def backward(call: Call, g: Tensor) -> list[Tensor | None]:
         return [gradient(g, *call.inputs, shaping.shape_of(g)[0], call.outputs[0]), None]
 
@@ -202,6 +219,7 @@ def _sorted(name: str, ufunc: np.ufunc, types: frozenset[DType], gradient: Rule)
         kernel=in_float32(kernel),
         shape=_sorted_dims,
         gradient=backward,
+        lower=lower,
         types=types,
     )
 

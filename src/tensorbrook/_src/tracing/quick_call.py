@@ -165,7 +165,7 @@ class QuickCallable:
         pack: Packer,
     ) -> None:
         key, storages = summary
-        # Defaults, conversions and other resources make the inputs differ from the arguments' arrays.
+        # Defaults, conversions and other resources make the inputs differ from the storages.
         if len(storages) != len(inputs) or not all(
             storage.dtype == tensor.dtype.numpy
             if type(storage) is np.ndarray

@@ -13,7 +13,7 @@ from tensorbrook._src.core.op import Call, Op
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import casts, creation, joining, matmul, shaping
-from tensorbrook._src.ops.linalg import diagonals, matrices, rules, solvers
+from tensorbrook._src.ops.linalg import diagonals, elimination, matrices, rules, solvers
 
 
 class Qr(NamedTuple):
@@ -54,6 +54,7 @@ CHOLESKY = Op(
     kernel=rules.lapack(_cholesky_kernel),
     shape=rules.square_dims,
     gradient=_cholesky_gradient,
+    lower=elimination.lower_cholesky,
     types=INEXACT,
 )
 

@@ -14,7 +14,7 @@ from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import arithmetic, casts, creation, matmul, reductions, selection, shaping
 from tensorbrook._src.ops.elementwise import unbroadcast
-from tensorbrook._src.ops.linalg import factorizations, matrices, rules, spectra
+from tensorbrook._src.ops.linalg import elimination, factorizations, matrices, rules, spectra
 
 # LAPACK's general solver is cubic, so larger triangles are cut in two.
 _LARGEST_TRIANGLE = 32
@@ -113,6 +113,7 @@ TRIANGULAR_SOLVE = Op(
     kernel=rules.lapack(_triangular_kernel),
     shape=lambda a, b, lower, adjoint: _solution_dims(a, b, shapes.broadcast),
     gradient=_triangular_gradient,
+    lower=elimination.lower_triangular_solve,
     types=INEXACT,
 )
 

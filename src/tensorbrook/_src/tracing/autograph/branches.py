@@ -86,7 +86,7 @@ class _Branches:
 
 
 def _is_cheap_test(graph: Graph) -> bool:
-    """Whether it only makes bools, in less time than a branch takes, and in ways that cannot fail."""
+    """Whether it only makes bools, more quickly than a branch, and in ways that cannot fail."""
     operations = graph.live_operations()
     return (
         all(each.dtype.is_bool and each.dims == () for each in graph.outputs)
