@@ -31,6 +31,17 @@ def test_promotion_follows_counted_work():
     assert 100 < small == calls_until_native(4)
 
 
+@pytest.mark.parametrize(("turns", "native"), [(3, False), (100_000, True), (None, True)])
+def test_a_long_loop_is_compiled_for_its_first_call(turns, native):
+    def count(limit):
+        start = (0, limit)
+        return tf.while_loop(lambda i, x: i < (turns or limit), lambda i, x: (i + 1, x ^ 1), start)
+
+    function, limit = tf.function(count), tf.constant(5)
+    assert function(limit)[0].numpy() == (turns or 5)
+    assert is_native(function, limit) == native
+
+
 def test_variants_are_capped_and_a_hot_shape_evicts_a_cold_one(monkeypatch):
     monkeypatch.setattr(segment, "MOST_VARIANTS", 2)
     function = jit(lambda x: x * 2, input_signature=[tf.TensorSpec([None])])

@@ -5,18 +5,20 @@ from __future__ import annotations
 import functools
 import importlib
 import itertools
+import math
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from tensorbrook._src.compiler import rewriting
 from tensorbrook._src.compiler.lowering import Invalid, lower_constant, lower_operation
 from tensorbrook._src.core import dtypes, ir, mode
 from tensorbrook._src.core.graph import Graph, Operation, SymbolicTensor
 from tensorbrook._src.core.ir.nodes import DTYPES
 from tensorbrook._src.core.storage import VariableStorage
-from tensorbrook._src.runtime.interpreter import Interpreter, Meter, enclosing_meter
+from tensorbrook._src.runtime.interpreter import WORK_PER_OP, Interpreter, Meter, enclosing_meter
 
 # A shape is compiled once interpreting it has cost about a third of what compiling will.
 _HOT_WORK, _HOT_WORK_PER_OP = 5_000_000, 1_000_000
@@ -39,11 +41,22 @@ class Cut(Exception):
         self.position, self.reason = position, reason
 
 
-def size_of(operations: Sequence[Operation]) -> int:
-    """The number of operations, with those of their bodies."""
+def _with_bodies(operations: Sequence[Operation]) -> list[Operation]:
     values = [value for each in operations if each.has_bodies for value in each.attrs.values()]
     bodies = [x for value in values for x in (value if isinstance(value, list) else [value])]
-    return len(operations) + sum(size_of(x.operations) for x in bodies if isinstance(x, Graph))
+    inner = (_with_bodies(x.operations) for x in bodies if isinstance(x, Graph))
+    return [*operations, *itertools.chain.from_iterable(inner)]
+
+
+def _steps_in(results: Sequence[ir.Value], region: ir.Region | None = None) -> float:
+    """How many primitives run, counting each turn of a loop. A loop of unknown length is endless."""
+    values = ir.reachable(results, region)
+    steps: float = len(values)
+    for whole in values:
+        if whole.primitive in ("loop", "branch") and region in (None, whole.region):
+            turns = 1 if whole.primitive == "branch" else whole.attrs[0].trips or math.inf
+            steps += turns * max(_steps_in(body.results, body) for body in whole.attrs)
+    return steps
 
 
 class Variant:
@@ -80,7 +93,7 @@ class Segment:
 
     @functools.cached_property
     def _hot_work(self) -> int:
-        return _HOT_WORK + _HOT_WORK_PER_OP * size_of(self.operations)
+        return _HOT_WORK + _HOT_WORK_PER_OP * len(_with_bodies(self.operations))
 
     def _key(self, arguments: Sequence[Any]) -> tuple[Any, ...]:
         key = [each if type(each) is VariableStorage else each.shape for each in arguments]
@@ -99,6 +112,8 @@ class Segment:
         if variant is None:
             if len(self._cold) >= _MOST_COUNTED_SHAPES:
                 self._cold.clear()
+            if not (at_once or self._cold or self._compiled):
+                at_once = self._loops_for_long(arguments)
             variant = self._cold.setdefault(key, Variant())
             if not (self._is_hot(variant, at_once) and self._promote(variant, arguments)):
                 results = self._interpreter.run(arguments, meter := Meter())
@@ -106,6 +121,16 @@ class Segment:
                 return results
         variant.last_used = next(_clock)
         return variant.run(*arguments)  # type: ignore[misc]
+
+    def _loops_for_long(self, arguments: Sequence[Any]) -> bool:
+        """Whether even a first call is worth compiling, since nothing can promote it halfway."""
+        if all(each.type != "While" for each in _with_bodies(self.operations)):
+            return False
+        try:
+            program = mode.kernel_context().run(self.lower, arguments)[0]
+        except Invalid:
+            return False
+        return _steps_in(rewriting.roots(program)) * WORK_PER_OP >= self._hot_work
 
     def _is_hot(self, variant: Variant, at_once: bool) -> bool:
         if len(self._compiled) >= MOST_VARIANTS:

@@ -450,6 +450,7 @@ if _typing.TYPE_CHECKING:
         dtypes as dtypes,
         errors as errors,
         experimental as experimental,
+        gfile as gfile,
         graph_util as graph_util,
         image as image,
         io as io,
