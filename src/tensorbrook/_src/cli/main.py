@@ -30,6 +30,16 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("arguments", metavar="ARG", nargs="*", default=[], help="passed on unchanged")
     check = add("check", "list the tf names in scripts and notebooks that are not supported")
     check.add_argument("paths", metavar="PATH", nargs="+", help="a script, a notebook or a folder")
+    model_help = "a SavedModel's folder or a frozen graph"
+    show = add("show", "print a model's signatures, variables and unsupported ops")
+    show.add_argument("model", metavar="MODEL", help=f"a checkpoint, {model_help}")
+    predict = add("predict", "run a model on the arrays of an .npz file")
+    predict.add_argument("model", metavar="MODEL", help=model_help)
+    predict.add_argument("--inputs", required=True, help="an array for each input, by its name")
+    predict.add_argument("--outputs", required=True, help="the .npz file to write")
+    predict.add_argument("--signature", help="of a SavedModel (default: serving_default)")
+    predict.add_argument("--tags", nargs="+", help="of a SavedModel with several graphs")
+    predict.add_argument("--fetches", nargs="+", help="of a frozen graph (default: its last nodes)")
     add("demo", "train a small network to solve a differential equation")
     add("info", "show versions, CPU features, threads, the compile cache and extras")
     return parser

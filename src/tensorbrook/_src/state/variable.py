@@ -79,7 +79,12 @@ def variable_creator_scope(variable_creator: Callable[..., Any]) -> Iterator[Non
 
 
 class _ThroughCreators(type):
+    in_graph: Callable[..., Any]  # The class of the variables of a graph that sessions run.
+
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        graph = _current_mode().graph
+        if cls is Variable and graph is not None and not graph.building_function:
+            return _ThroughCreators.in_graph(*args, **kwargs)
         create = super().__call__
         if cls is not Variable or not _creators.get():
             return create(*args, **kwargs)
@@ -150,7 +155,7 @@ class Variable(Operators, Trackable, metaclass=_ThroughCreators):
         name = name[:-1] if name.endswith("/") else name_prefix.get() + name
         with mode.using(_current_mode()._replace(recorders=())):
             value = initial_value() if callable(initial_value) else initial_value
-            value = lifting.evaluate(convert_to_tensor(value, dtype))
+            value = convert_to_tensor(value, dtype)
         dims = value.dims if shape is None else shapes.as_dims(shape)
         if not shapes.compatible(dims, value.dims):
             raise ValueError(
@@ -160,9 +165,12 @@ class Variable(Operators, Trackable, metaclass=_ThroughCreators):
         self._unique_id = f"{name}_{self._serial_number}"
         self._storage = VariableStorage(value.dtype, dims, name, trainable)
         self._storage.owner = weakref.ref(self)
-        self.handle = wrap(self._storage)
+        self._initialize(value)
+
+    def _initialize(self, value: Tensor) -> None:
+        self.handle: Tensor = wrap(self._storage)
         with mode.using(EAGER):
-            ops.ASSIGN_VARIABLE(self.handle, value)
+            ops.ASSIGN_VARIABLE(self.handle, lifting.evaluate(value))
 
     @property
     def name(self) -> str:
@@ -196,7 +204,7 @@ class Variable(Operators, Trackable, metaclass=_ThroughCreators):
         self._storage.dims = shapes.merge(self._storage.dims, shapes.as_dims(shape))
 
     device = DEFAULT_DEVICE
-    initializer = None  # A variable has its value as soon as it is made.
+    initializer: Any = None  # A variable has its value as soon as it is made.
 
     def is_initialized(self, name: str | None = None) -> Tensor:
         return ops.VARIABLE_IS_INITIALIZED(self.handle, name=name)

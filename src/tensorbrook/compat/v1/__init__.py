@@ -23,6 +23,61 @@ if _typing.TYPE_CHECKING:
         placeholder as placeholder,
         sparse_placeholder as sparse_placeholder,
     )
+    from tensorbrook._src.compat.v1.functions import (
+        argmax as argmax,
+        argmin as argmin,
+        boolean_mask as boolean_mask,
+        cond as cond,
+        constant as constant,
+        convert_to_tensor as convert_to_tensor,
+        expand_dims as expand_dims,
+        gather as gather,
+        gather_nd as gather_nd,
+        gradients as gradients,
+        name_scope as name_scope,
+        ones_like as ones_like,
+        pad as pad,
+        reduce_all as reduce_all,
+        reduce_any as reduce_any,
+        reduce_max as reduce_max,
+        reduce_mean as reduce_mean,
+        reduce_min as reduce_min,
+        reduce_prod as reduce_prod,
+        reduce_sum as reduce_sum,
+        shape as shape,
+        size as size,
+        squeeze as squeeze,
+        transpose as transpose,
+        where as where,
+        while_loop as while_loop,
+        zeros_like as zeros_like,
+    )
+    from tensorbrook._src.compat.v1.initializers import (
+        constant_initializer as constant_initializer,
+        ones_initializer as ones_initializer,
+        random_normal_initializer as random_normal_initializer,
+        random_uniform_initializer as random_uniform_initializer,
+        truncated_normal_initializer as truncated_normal_initializer,
+        zeros_initializer as zeros_initializer,
+    )
+    from tensorbrook._src.compat.v1.variables import (
+        AUTO_REUSE as AUTO_REUSE,
+        assign as assign,
+        assign_add as assign_add,
+        assign_sub as assign_sub,
+        get_variable as get_variable,
+        get_variable_scope as get_variable_scope,
+        global_variables as global_variables,
+        global_variables_initializer as global_variables_initializer,
+        is_variable_initialized as is_variable_initialized,
+        local_variables as local_variables,
+        local_variables_initializer as local_variables_initializer,
+        report_uninitialized_variables as report_uninitialized_variables,
+        tables_initializer as tables_initializer,
+        trainable_variables as trainable_variables,
+        variable_scope as variable_scope,
+        variables_initializer as variables_initializer,
+    )
     from tensorbrook._src.core.conversion import (
         is_symbolic_tensor as is_symbolic_tensor,
         is_tensor as is_tensor,
@@ -77,6 +132,7 @@ if _typing.TYPE_CHECKING:
     )
     from tensorbrook._src.core.tensor import Tensor as Tensor
     from tensorbrook._src.data.optional import OptionalSpec as OptionalSpec
+    from tensorbrook._src.formats.graphs.cutting import wrap_function as wrap_function
     from tensorbrook._src.formats.graphs.defaults import (
         add_to_collection as add_to_collection,
         add_to_collections as add_to_collections,
@@ -455,6 +511,7 @@ if _typing.TYPE_CHECKING:
         image as image,
         io as io,
         linalg as linalg,
+        logging as logging,
         lookup as lookup,
         math as math,
         nest as nest,

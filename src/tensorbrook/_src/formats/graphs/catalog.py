@@ -8,6 +8,7 @@ import pkgutil
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from tensorbrook._src.core import dtypes
 from tensorbrook._src.core.op import OPS, Op
 from tensorbrook._src.core.signature import Argument
 from tensorbrook._src.formats.graphs.nodes import Unsupported
@@ -34,7 +35,7 @@ _HINTS = frozenset(
     """.split()
 )
 # and these are supported only at their defaults.
-_FIXED = {"Truncate": False, "bad_indices_policy": "", "batch_dims": 0}
+_FIXED = {"Truncate": False, "bad_indices_policy": "", "batch_dims": 0, "Tshape": dtypes.int32}
 
 
 class Translation(NamedTuple):
@@ -78,9 +79,8 @@ def _is_implied(name: str) -> bool:
 
 def _only(attrs: Mapping[str, Any], taken: Any, implied: Callable[[str], bool]) -> dict[str, Any]:
     for name, value in attrs.items():
-        if name in taken or name in _HINTS:
-            continue
-        if value != _FIXED[name] if name in _FIXED else not implied(name):
+        is_default = name in _FIXED and value == _FIXED[name]
+        if not (name in taken or name in _HINTS or is_default or implied(name)):
             raise Unsupported.of(f"the attr {name} = {value!r:.60} is not supported")
     return {name: value for name, value in attrs.items() if name in taken}
 

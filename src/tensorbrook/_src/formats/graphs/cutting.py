@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tensorbrook._src.core import mode, nest
 from tensorbrook._src.core.graph import Graph, Operation, SymbolicTensor
+from tensorbrook._src.core.graph_collections import GraphKeys
+from tensorbrook._src.tracing.trace_types import as_result
 from tensorbrook._src.core.specs import TensorSpec
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.formats.graphs.importing import ImportedOperation
@@ -65,8 +67,31 @@ class Cutter:
         return WrappedFunction(self, inputs, fetches, name or "pruned")
 
 
+def wrap_function(fn: Callable[..., Any], signature: Any, name: str | None = None) -> WrappedFunction:
+    """Build a graph by calling `fn` on placeholders, and give it as a function that can be pruned."""
+    with mode.using(mode.EAGER), Graph().as_default() as graph:
+
+        def placeholder(spec: Any) -> Any:
+            if not isinstance(spec, TensorSpec):
+                return spec
+            graph.inputs.append(graph.placeholder(spec.dtype, spec.shape.as_dims(), spec.name))
+            return graph.inputs[-1]
+
+        results = as_result(fn(*nest.map_structure(placeholder, list(signature))))
+    cutter, variables = Cutter(graph), graph.get_collection(GraphKeys.GLOBAL_VARIABLES)
+    initializers = [each.initializer for each in variables]
+    WrappedFunction(cutter, [], initializers, "initialize")()
+    # What was imported runs only if it is needed, as in a session.
+    effects = [
+        each
+        for each in graph.operations
+        if each.stateful and each not in initializers and not isinstance(each, ImportedOperation)
+    ]
+    return WrappedFunction(cutter, graph.inputs, results, name or "wrapped_function", effects)
+
+
 class WrappedFunction(ConcreteFunction):
-    """A function that was cut out of a graph, which it keeps as `graph` for further cuts."""
+    """A function that was cut out of a graph. Its `prune` makes further cuts of that graph."""
 
     def __init__(
         self,
@@ -89,5 +114,5 @@ class WrappedFunction(ConcreteFunction):
         with mode.using(mode.EAGER):
             outputs = trace(body, call_type, graph := Graph(name))
         super().__init__(graph, call_type, outputs, jit_compile=False)
-        self._whole = cutter.graph
         self.prune = cutter.prune
+        graph.as_graph_element = cutter.graph.as_graph_element  # type: ignore[method-assign]

@@ -116,6 +116,8 @@ class Library:
     def __init__(self, graph_def: Any) -> None:
         self.proto, self.version = graph_def.library, graph_def.versions.producer
         self._functions = {x.signature.name: Function(x, self) for x in self.proto.function}
+        # Saved custom gradients. Each takes a way to find the tensors that it closed over.
+        self.gradients: dict[str, Callable[..., Any]] = {}
 
     def __contains__(self, name: str) -> bool:
         return name in self._functions

@@ -6,6 +6,7 @@ is compiled and differentiated like any other trace.
 
 from __future__ import annotations
 
+import copy
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
@@ -15,7 +16,7 @@ from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.op import Op
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.formats.graphs import catalog, frames, gradients
+from tensorbrook._src.formats.graphs import catalog, frames
 from tensorbrook._src.formats.graphs.frames import Branch, Loop
 from tensorbrook._src.formats.graphs.nodes import (
     Function,
@@ -75,9 +76,10 @@ class Replay:
         nodes: Mapping[str, Node],
         state: State,
         feeds: Mapping[Port, Any],
-        callers: tuple[Function, ...] = (),
+        calls: Mapping[str, Replay] | None = None,
     ) -> None:
-        self._nodes, self._state, self._feeds, self._callers = nodes, state, feeds, callers
+        self._nodes, self._state, self._feeds = nodes, state, feeds
+        self._calls = dict(calls or {})  # The passes over the functions under way, by name.
         self._fed = {port.node for port in feeds}
         self._outputs: dict[str, Outputs] = {}
 
@@ -154,7 +156,7 @@ class Replay:
         if isinstance(found, Op):
             if any("func" in kind for kind in found.signature.attr_kinds.values()):
                 raise Unsupported.of(f"the op {op} is not supported in saved graphs")
-            found = gradients.with_saved_rule(found, node, self.call)
+            found = self._with_saved_gradient(found, node)
             return self._apply(node, found, inputs, catalog.declared_attrs(found, attrs))
         inputs[found.references :] = map(value_of, inputs[found.references :])
         result = found(inputs, attrs)
@@ -163,6 +165,21 @@ class Replay:
             return Outputs(values)
         groups = [each if isinstance(each, list) else [each] for each in values]
         return _grouped([x for each in groups for x in each], found.outputs, map(len, groups))
+
+    def _with_saved_gradient(self, op: Op, node: Node) -> Op:
+        """`op`, with the gradient that the node names, if it does, in place of its own."""
+        name = node.annotation("_gradient_op_type")
+        if name is None:
+            return op
+
+        def captured(function: str, tensor: str) -> Tensor:
+            if function not in self._calls:
+                raise LookupError(f"the gradient of {node} needs a tensor of another function")
+            return self._calls[function]._value(Port.parse(tensor))
+
+        op, rule = copy.copy(op), node.library.gradients.get(name)
+        op.gradient, op.gradient_name = rule and functools.partial(rule, captured), name
+        return op
 
     def _apply(self, node: Node, op: Op, inputs: list[Any], attrs: dict[str, Any]) -> Outputs:
         if "stream" in op.signature.attr_kinds:
@@ -176,14 +193,15 @@ class Replay:
 
     def call(self, function: Function, arguments: Sequence[Any]) -> list[Any]:
         """Trace a function's body."""
-        if function in self._callers:
+        if function.name in self._calls:
             raise Unsupported.of(f"the function {function.name!r} calls itself")
         if len(arguments) != len(function.arguments):
             raise ValueError(
                 f"{function.name} takes {len(function.arguments)} inputs, not {len(arguments)}"
             )
         feeds = dict(zip(function.arguments, arguments))
-        replay = Replay(function.nodes, self._state, feeds, (*self._callers, function))
+        replay = Replay(function.nodes, self._state, feeds, self._calls)
+        replay._calls[function.name] = replay
         return replay.run(function.results, function.effects)
 
     def _with_functions(self, node: Node, inputs: list[Any]) -> list[Any]:
@@ -217,7 +235,7 @@ class Replay:
         )
 
     def _within(self, feeds: Mapping[Port, Any], fetches: Sequence[Port]) -> list[Any]:
-        return Replay(self._nodes, self._state, {**self._feeds, **feeds}, self._callers).run(
+        return Replay(self._nodes, self._state, {**self._feeds, **feeds}, self._calls).run(
             fetches
         )
 

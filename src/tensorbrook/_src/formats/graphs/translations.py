@@ -83,7 +83,7 @@ def _top_k(x: Tensor, *, k: int, sorted: bool = True) -> list[Tensor]:
 
 
 @translates("Select")
-def _select(condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
+def select(condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """A vector of conditions picks whole rows."""
     rank = y.ndim if x.ndim is None else x.ndim
     if condition.ndim is None or (condition.ndim == 1 and rank != 1):

@@ -74,6 +74,7 @@ class ObjectLoader:
             self._objects.append(self._create(index, each, names.get(index, "root")))
         for index, each in enumerate(saved):
             self._connect(self._objects[index], each)
+        self._register_gradients()
         for step in (self._create_resource, self._restore, self._initialize_resource):
             for index, each in enumerate(saved):
                 try:
@@ -114,8 +115,6 @@ class ObjectLoader:
             case "bare_concrete_function":
                 bare = saved.bare_concrete_function
                 return self._trace(bare.concrete_function_name, bare, _parameters(bare))
-            case "captured_tensor":
-                return saved.captured_tensor
         identifier = saved.user_object.identifier
         if identifier in _SEQUENCES:
             return tracked([])
@@ -168,10 +167,13 @@ class ObjectLoader:
         """Hand its stored values to an object that is no variable, such as a mutable table."""
         for name, key in self._keys.get(index, {}).items():
             if name in saved.saveable_objects and not saved.HasField("variable"):
+                keys = [key + x for x in ("", "-keys", "-values") if self._reader.has_tensor(key + x)]
                 restore = self._objects[saved.saveable_objects[name].restore_function]
-                (concrete,) = restore.concrete_functions
-                keys = [key + x.name for x in _named_specs(concrete)]
-                concrete.call_flat([wrap(self._reader.read(each)) for each in keys])
+                if isinstance(restore, RestoredFunction):
+                    restore = restore.get_concrete_function()
+                if len(keys) != len(restore.graph.inputs):
+                    raise Unsupported.of(f"the state under {key!r} cannot be restored")
+                restore.call_flat([wrap(self._reader.read(each)) for each in keys])
 
     def _function(self, name: str, saved: Any) -> RestoredFunction:
         parameters = _parameters(saved)
@@ -189,13 +191,30 @@ class ObjectLoader:
         jit = owner.function_spec.jit_compile == _JIT_COMPILE_ON
         return SavedTrace(name, call_type, functools.partial(self._call, name), jit)
 
-    def _call(self, name: str, inputs: Sequence[Tensor]) -> Any:
+    def _register_gradients(self) -> None:
+        library = self._model.library
+        for each in library.proto.registered_gradients:
+            rule = functools.partial(self._gradient, each.gradient_func)
+            library.gradients[each.registered_op_type] = rule
+        for each in self._graph.nodes:
+            if each.HasField("captured_tensor"):  # Nothing but a gradient may need it.
+                function = library[each.captured_tensor.concrete_function]
+                function.effects.append(each.captured_tensor.name.partition(":")[0])
+
+    def _gradient(self, name: str, find: Any, call: Any, *gradients: Tensor) -> list[Any]:
+        results = self._call(name, gradients, find)
+        return list(results) if isinstance(results, (list, tuple)) else [results]
+
+    def _call(self, name: str, inputs: Sequence[Tensor], find: Any = None) -> Any:
         saved = self._graph.concrete_functions[name]
-        captured = list(map(self._tensor_of, saved.bound_inputs))
+        captured = [self._tensor_of(index, find) for index in saved.bound_inputs]
         results = self._replay.call(self._model.library[name], [*inputs, *captured])
         return fill(structures.decode(saved.output_signature), results)
 
-    def _tensor_of(self, index: int) -> Tensor:
+    def _tensor_of(self, index: int, find: Any) -> Tensor:
+        if self._graph.nodes[index].HasField("captured_tensor"):
+            inner = self._graph.nodes[index].captured_tensor
+            return find(inner.concrete_function, inner.name)
         if index in self._failures:
             raise self._failures[index]
         value = self._objects[index]
@@ -204,10 +223,6 @@ class ObjectLoader:
         return (
             value.resource_handle if isinstance(value, RestoredObject) else convert_to_tensor(value)
         )
-
-
-def _named_specs(concrete: Any) -> list[Any]:
-    return [spec for _, each in concrete.call_type.named() for spec in each.specs()]
 
 
 def _parameters(saved: Any) -> Parameters:

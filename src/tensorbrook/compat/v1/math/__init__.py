@@ -5,6 +5,17 @@ import typing as _typing
 from tensorbrook._src import namespace as _namespace
 
 if _typing.TYPE_CHECKING:
+    from tensorbrook._src.compat.v1.functions import (
+        argmax as argmax,
+        argmin as argmin,
+        reduce_all as reduce_all,
+        reduce_any as reduce_any,
+        reduce_max as reduce_max,
+        reduce_mean as reduce_mean,
+        reduce_min as reduce_min,
+        reduce_prod as reduce_prod,
+        reduce_sum as reduce_sum,
+    )
     from tensorbrook._src.ops.arithmetic import (
         abs_ as abs,
         accumulate_n as accumulate_n,

@@ -5,6 +5,19 @@ import typing as _typing
 from tensorbrook._src import namespace as _namespace
 
 if _typing.TYPE_CHECKING:
+    from tensorbrook._src.compat.v1.functions import (
+        avg_pool as avg_pool,
+        conv2d as conv2d,
+        dropout as dropout,
+        embedding_lookup as embedding_lookup,
+        log_softmax as log_softmax,
+        max_pool as max_pool,
+        moments as moments,
+        softmax as softmax,
+        softmax_cross_entropy_with_logits as softmax_cross_entropy_with_logits,
+        softmax_cross_entropy_with_logits_v2 as softmax_cross_entropy_with_logits_v2,
+        sparse_softmax_cross_entropy_with_logits as sparse_softmax_cross_entropy_with_logits,
+    )
     from tensorbrook._src.ops.linalg.norms import l2_normalize as l2_normalize
     from tensorbrook._src.ops.nn.activations import (
         bias_add as bias_add,

@@ -5,6 +5,19 @@ import typing as _typing
 from tensorbrook._src import namespace as _namespace
 
 if _typing.TYPE_CHECKING:
+    from tensorbrook._src.compat.v1.optimizers import (
+        AdagradOptimizer as AdagradOptimizer,
+        AdamOptimizer as AdamOptimizer,
+        GradientDescentOptimizer as GradientDescentOptimizer,
+        MomentumOptimizer as MomentumOptimizer,
+        Optimizer as Optimizer,
+        RMSPropOptimizer as RMSPropOptimizer,
+    )
+    from tensorbrook._src.compat.v1.saver import Saver as Saver
+    from tensorbrook._src.compat.v1.variables import (
+        get_global_step as get_global_step,
+        get_or_create_global_step as get_or_create_global_step,
+    )
     from tensorbrook._src.formats.checkpoints.checkpoint import (
         CheckpointOptions as CheckpointOptions,
     )

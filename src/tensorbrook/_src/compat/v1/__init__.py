@@ -1,0 +1,1 @@
+"""What tf.compat.v1 has beside graphs and sessions."""

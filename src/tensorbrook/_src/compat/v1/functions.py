@@ -1,0 +1,162 @@
+"""Functions whose parameters have changed since TensorFlow 1."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from tensorbrook._src.autodiff import symbolic
+from tensorbrook._src.autodiff.sources import UnconnectedGradients
+from tensorbrook._src.core import conversion, dtypes, errors
+from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.formats.graphs import translations
+from tensorbrook._src.ops import creation, gathering, layout, reductions, scopes, selection, shaping
+from tensorbrook._src.ops.nn import convolution, dropout as dropouts, embedding, normalization
+from tensorbrook._src.ops.nn import pooling, softmax as softmaxes
+from tensorbrook._src.tracing.control_flow import branches, loops
+
+_RENAMED = {
+    **dict.fromkeys(("dim", "dimension", "reduction_indices", "squeeze_dims"), "axis"),
+    **dict.fromkeys(("tensor", "value"), "input"),
+    "filter": "filters",
+    "fn1": "true_fn",
+    "fn2": "false_fn",
+    "keep_dims": "keepdims",
+    "preferred_dtype": "dtype_hint",
+}
+_NAMED_DEFAULTS = {"int64": dtypes.int64, "NONE": UnconnectedGradients.NONE}
+_HINTS = ("colocate_gradients_with_ops", "optimize", "use_cudnn_on_gpu", "validate_indices")
+
+
+def _parameter(text: str) -> inspect.Parameter:
+    name, _, default = text.partition("=")
+    value = inspect.Parameter.empty
+    if default:
+        value = _NAMED_DEFAULTS.get(default) or ast.literal_eval(default)
+    return inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=value)
+
+
+def _older(function: Callable[..., Any], parameters: str) -> Callable[..., Any]:
+    """`function`, with the old order and names of its parameters."""
+    signature = inspect.Signature(list(map(_parameter, parameters.split())))
+    taken = inspect.signature(function).parameters
+
+    @functools.wraps(function)
+    def adapted(*args: Any, **kwargs: Any) -> Any:
+        arguments = {}
+        for name, value in signature.bind(*args, **kwargs).arguments.items():
+            new = name if name in taken else _RENAMED.get(name)
+            if new in taken and value is not None:
+                if new in arguments:
+                    raise ValueError(f"{function.__name__}: '{new}' was given under two names")
+                arguments[new] = value
+            elif name not in _HINTS and value != signature.parameters[name].default:
+                errors.reject(f"compat.v1.{function.__name__}", **{name: value})
+        return function(**arguments)
+
+    adapted.__signature__ = signature  # type: ignore[attr-defined]
+    return adapted
+
+
+_REDUCTION = "input_tensor axis=None keepdims=None name=None reduction_indices=None keep_dims=None"
+reduce_all = _older(reductions.reduce_all, _REDUCTION)
+reduce_any = _older(reductions.reduce_any, _REDUCTION)
+reduce_max = _older(reductions.reduce_max, _REDUCTION)
+reduce_mean = _older(reductions.reduce_mean, _REDUCTION)
+reduce_min = _older(reductions.reduce_min, _REDUCTION)
+reduce_prod = _older(reductions.reduce_prod, _REDUCTION)
+reduce_sum = _older(reductions.reduce_sum, _REDUCTION)
+_EXTREME = "input axis=None name=None dimension=None output_type=int64"
+argmax = _older(reductions.argmax, _EXTREME)
+argmin = _older(reductions.argmin, _EXTREME)
+
+constant = _older(conversion.constant, "value dtype=None shape=None name='Const' verify_shape=False")
+convert_to_tensor = _older(
+    conversion.convert_to_tensor, "value dtype=None name=None preferred_dtype=None dtype_hint=None"
+)
+ones_like = _older(creation.ones_like, "tensor dtype=None name=None optimize=True")
+zeros_like = _older(creation.zeros_like, "tensor dtype=None name=None optimize=True")
+shape = _older(shaping.shape, "input name=None out_type=None")
+size = _older(shaping.size, "input name=None out_type=None")
+expand_dims = _older(shaping.expand_dims, "input axis=None name=None dim=None")
+squeeze = _older(shaping.squeeze, "input axis=None name=None squeeze_dims=None")
+transpose = _older(layout.transpose, "a perm=None name='transpose' conjugate=False")
+pad = _older(layout.pad, "tensor paddings mode='CONSTANT' name=None constant_values=0")
+gather = _older(
+    gathering.gather, "params indices validate_indices=None name=None axis=None batch_dims=0"
+)
+gather_nd = _older(gathering.gather_nd, "params indices name=None batch_dims=0 bad_indices_policy=''")
+boolean_mask = _older(selection.boolean_mask, "tensor mask name='boolean_mask' axis=None")
+cond = _older(
+    branches.cond, "pred true_fn=None false_fn=None strict=False name=None fn1=None fn2=None"
+)
+while_loop = _older(
+    loops.while_loop,
+    "cond body loop_vars shape_invariants=None parallel_iterations=10 back_prop=True "
+    "swap_memory=False name=None maximum_iterations=None return_same_structure=False",
+)
+gradients = _older(
+    symbolic.gradients,
+    "ys xs grad_ys=None name='gradients' colocate_gradients_with_ops=False gate_gradients=False "
+    "aggregation_method=None stop_gradients=None unconnected_gradients=NONE",
+)
+
+softmax = _older(softmaxes.softmax, "logits axis=None name=None dim=None")
+log_softmax = _older(softmaxes.log_softmax, "logits axis=None name=None dim=None")
+softmax_cross_entropy_with_logits_v2 = _older(
+    softmaxes.softmax_cross_entropy_with_logits, "labels logits axis=None name=None dim=None"
+)
+sparse_softmax_cross_entropy_with_logits = _older(
+    softmaxes.sparse_softmax_cross_entropy_with_logits, "labels=None logits=None name=None"
+)
+conv2d = _older(
+    convolution.conv2d,
+    "input filter=None strides=None padding=None use_cudnn_on_gpu=True data_format='NHWC' "
+    "dilations=[1,1,1,1] name=None filters=None",
+)
+_POOLING = "value ksize strides padding data_format='NHWC' name=None input=None"
+max_pool = _older(pooling.max_pool2d, _POOLING)
+avg_pool = _older(pooling.avg_pool2d, _POOLING)
+moments = _older(normalization.moments, "x axes shift=None name=None keep_dims=None keepdims=None")
+embedding_lookup = _older(
+    embedding.embedding_lookup,
+    "params ids partition_strategy='mod' name=None validate_indices=True max_norm=None",
+)
+
+
+def softmax_cross_entropy_with_logits(
+    labels: Any = None, logits: Any = None, dim: int = -1, name: str | None = None, axis: Any = None
+) -> Tensor:
+    """As the newer function, but no gradient reaches `labels`."""
+    labels = shaping.stop_gradient(labels)
+    return softmax_cross_entropy_with_logits_v2(labels, logits, dim if axis is None else axis, name)
+
+
+def dropout(
+    x: Any,
+    keep_prob: Any = None,
+    noise_shape: Any = None,
+    seed: int | None = None,
+    name: str | None = None,
+    rate: Any = None,
+) -> Tensor:
+    """Keep each element with probability `keep_prob`, which is `1 - rate`."""
+    if (keep_prob is None) == (rate is None):
+        raise ValueError("dropout takes one of keep_prob and rate")
+    return dropouts.dropout(x, 1.0 - keep_prob if rate is None else rate, noise_shape, seed, name)
+
+
+def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:
+    """As the newer function, but a vector of conditions picks rows and not columns."""
+    if x is None or y is None:
+        return selection.where(condition, x, y, name)
+    condition = conversion.convert_to_tensor(condition)
+    return shaping.identity(translations.select(condition, *conversion.convert_alike([x, y])), name)
+
+
+def name_scope(name: str | None, default_name: str | None = None, values: Any = None) -> Any:
+    """A name scope, called `default_name` if `name` is None."""
+    return scopes.name_scope((default_name or "") if name is None else name)
