@@ -17,8 +17,6 @@ NOT_WALKED = {"tf.raw_ops", "tf.compat.v2"}
 # Where the parameters differ on purpose, and why.
 DIFFERENT = {
     "tf.DType": "handle_data is internal to TensorFlow",
-    "tf.Graph.as_graph_def": "use_pybind11_proto is internal to TensorFlow",
-    "tf.compat.v1.saved_model.load": "there is no Saver to pass more arguments to",
     "tf.autograph.experimental.set_loop_options": "its defaults are private markers there",
     "tf.distribute.MultiWorkerMirroredStrategy": "it refuses every call",
     "tf.distribute.StrategyExtended": "only a strategy makes one",

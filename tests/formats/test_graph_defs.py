@@ -127,7 +127,10 @@ def test_older_and_composed_ops(oracle):
             tf.sparse.sparse_dense_matmul(sparse, x, adjoint_b=True),
             tf.sparse.segment_mean(x, [0, 1, 2], [0, 0, 2]),
             [ragged.to_tensor(), ragged.to_sparse().indices, tf.gather(ragged, [2, 0]).values],
-            [sound, raw.Mfcc(spectrogram=sound + 1, sample_rate=16000, filterbank_channel_count=20)],
+            [
+                sound,
+                raw.Mfcc(spectrogram=sound + 1, sample_rate=16000, filterbank_channel_count=20),
+            ],
         ]
 
     check(oracle, build)
@@ -214,7 +217,9 @@ def test_a_malformed_graph_adds_nothing(text):
 
 
 def test_a_long_chain_needs_no_recursion():
-    graph_def = text_graph('node { name: "n0" op: "Placeholder" attr { key: "dtype" value { type: 1 } } }')
+    graph_def = text_graph(
+        'node { name: "n0" op: "Placeholder" attr { key: "dtype" value { type: 1 } } }'
+    )
     for index in range(5001, 0, -1):
         graph_def.node.add(name=f"n{index}", op="Neg", input=[f"n{index - 1}"])
     session = tensorbrook.compat.v1.Session(graph=imported(tensorbrook, graph_def)[0])

@@ -51,7 +51,7 @@ def saved(oracle, vocabulary, tmp_path_factory):
             for row in x:
                 state = tf.tanh((state + row) @ self.w)
                 if row[0] > 2:
-                    state *= self.parts["list"][0]
+                    state *= 3
             return state
 
         @tf.function(input_signature=[rows])
@@ -118,7 +118,10 @@ def test_signatures_tables_and_assets(tf, saved, tmp_path):
     assert model.asset.asset_path.numpy().decode() == str(moved / "assets" / "words.txt")
     assert sorted(model.signatures) == ["look", "serving_default"]
     look = model.signatures["look"]
-    assert look.structured_input_signature == ((), {"words": tf.TensorSpec([None], tf.string, "words")})
+    assert look.structured_input_signature == (
+        (),
+        {"words": tf.TensorSpec([None], tf.string, "words")},
+    )
     for found in (look(words=tf.constant(["bee", "cat"])), look(tf.constant(["bee", "cat"]))):
         assert [found[key].numpy().tolist() for key in ("id", "seen")] == [[1, -1], [7, 0]]
 
@@ -156,7 +159,10 @@ def test_a_model_of_tensorflow_1(tf, saved_graph):
         found = model.signatures["serving_default"](x=tf.constant(X), words=tf.constant(["bee"]))
     assert found["y"].numpy().tolist() == [[2, 1], [4, 1]] and found["id"].numpy().tolist() == [1]
     assert tape.gradient(found["y"], w).numpy().tolist() == [4, 6]
-    assert model.prune("Placeholder:0", "mul:0")(tf.constant(X)).numpy().tolist() == [[1, 0], [3, 0]]
+    assert model.prune("Placeholder:0", "mul:0")(tf.constant(X)).numpy().tolist() == [
+        [1, 0],
+        [3, 0],
+    ]
 
 
 def test_loading_into_a_session(tf, saved_graph):

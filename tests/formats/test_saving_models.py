@@ -218,7 +218,7 @@ def test_a_failed_save_leaves_the_previous_model(tmp_path):
 
 
 def test_every_op_is_tensorflows_or_is_known_not_to_be(oracle):
-    from tensorflow.python.framework import op_def_registry  # noqa: PLC0415
+    from tensorflow.python.framework import op_def_registry
 
     assert catalog.find("NoSuchOp") is None  # The search imports every op.
     for name in OPS.keys() - library.UNSAVABLE - {"CustomGradient"}:

@@ -115,7 +115,10 @@ def test_a_saver_restores_what_the_other_runtime_saved(tf, oracle, tmp_path):
     with tf.compat.v1.Session(graph=tf.Graph()) as session:
         w, saver = tf.Variable([1.0, 2.0], name="w"), tf.compat.v1.train.Saver(max_to_keep=2)
         session.run(w.initializer)
-        paths = [saver.save(session, f"{tmp_path}/model", step, write_meta_graph=False) for step in range(3)]
+        paths = [
+            saver.save(session, f"{tmp_path}/model", step, write_meta_graph=False)
+            for step in range(3)
+        ]
     assert list(map(tf.compat.v1.train.checkpoint_exists, paths)) == [False, True, True]
     with other.compat.v1.Session(graph=other.Graph()) as session:
         renamed = other.Variable([0.0, 0.0])

@@ -22,7 +22,9 @@ def ends(nodes: dict[str, Node]) -> list[str]:
     """The tensors of a frozen graph that are likely its outputs: those that nothing uses."""
     used = {x for node in nodes.values() for x in (*node.after, *(p.node for p in node.inputs))}
     others = ("Const", "NoOp", "Assert", *replay.PLACEHOLDERS)
-    return [f"{name}:0" for name, node in nodes.items() if name not in used and node.op not in others]
+    return [
+        f"{name}:0" for name, node in nodes.items() if name not in used and node.op not in others
+    ]
 
 
 def _section(title: str, lines: Iterable[str]) -> list[str]:
@@ -45,7 +47,9 @@ def _variables(checkpoint: str) -> list[str]:
     reader = folders.load_checkpoint(checkpoint)
     names = sorted(reader.get_variable_to_shape_map().keys() - {"_CHECKPOINTABLE_OBJECT_GRAPH"})
     short = (name.removesuffix("/.ATTRIBUTES/VARIABLE_VALUE") for name in names)
-    return _section("variables", (_typed(x, *reader.describe(name)) for x, name in zip(short, names)))
+    return _section(
+        "variables", (_typed(x, *reader.describe(name)) for x, name in zip(short, names))
+    )
 
 
 def _signature(signature: Any) -> Iterator[str]:

@@ -392,7 +392,9 @@ class Graph(Collections):
         if self.finalized:
             raise RuntimeError("the graph has been finalized, so it cannot be changed")
 
-    def as_graph_def(self, from_version: None = None, add_shapes: bool = False, use_pybind11_proto: bool = False) -> Any:
+    def as_graph_def(
+        self, from_version: None = None, add_shapes: bool = False, use_pybind11_proto: bool = False
+    ) -> Any:
         """The graph as a GraphDef, with `_output_shapes` attrs if `add_shapes`."""
         errors.reject("Graph.as_graph_def", from_version=from_version)
         return _exporter().graph_def(self, add_shapes)

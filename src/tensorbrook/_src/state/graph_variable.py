@@ -43,7 +43,9 @@ class GraphVariable(Variable):
             self.initializer = scopes.call_for_effect(
                 ops.ASSIGN_VARIABLE, self.handle, value, name=f"{storage.name}/Assign"
             )
-            self._read = ops.READ_VARIABLE(self.handle, dtype=self.dtype, name=f"{storage.name}/Read")
+            self._read = ops.READ_VARIABLE(
+                self.handle, dtype=self.dtype, name=f"{storage.name}/Read"
+            )
         self.graph.add_to_collection(GraphKeys.GLOBAL_VARIABLES, self)
         if self.trainable:
             self.graph.add_to_collection(GraphKeys.TRAINABLE_VARIABLES, self)

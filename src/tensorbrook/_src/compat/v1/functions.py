@@ -14,8 +14,14 @@ from tensorbrook._src.core import conversion, dtypes, errors
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.formats.graphs import translations
 from tensorbrook._src.ops import creation, gathering, layout, reductions, scopes, selection, shaping
-from tensorbrook._src.ops.nn import convolution, dropout as dropouts, embedding, normalization
-from tensorbrook._src.ops.nn import pooling, softmax as softmaxes
+from tensorbrook._src.ops.nn import (
+    convolution,
+    dropout as dropouts,
+    embedding,
+    normalization,
+    pooling,
+    softmax as softmaxes,
+)
 from tensorbrook._src.tracing.control_flow import branches, loops
 
 _RENAMED = {
@@ -73,7 +79,9 @@ _EXTREME = "input axis=None name=None dimension=None output_type=int64"
 argmax = _older(reductions.argmax, _EXTREME)
 argmin = _older(reductions.argmin, _EXTREME)
 
-constant = _older(conversion.constant, "value dtype=None shape=None name='Const' verify_shape=False")
+constant = _older(
+    conversion.constant, "value dtype=None shape=None name='Const' verify_shape=False"
+)
 convert_to_tensor = _older(
     conversion.convert_to_tensor, "value dtype=None name=None preferred_dtype=None dtype_hint=None"
 )
@@ -88,7 +96,9 @@ pad = _older(layout.pad, "tensor paddings mode='CONSTANT' name=None constant_val
 gather = _older(
     gathering.gather, "params indices validate_indices=None name=None axis=None batch_dims=0"
 )
-gather_nd = _older(gathering.gather_nd, "params indices name=None batch_dims=0 bad_indices_policy=''")
+gather_nd = _older(
+    gathering.gather_nd, "params indices name=None batch_dims=0 bad_indices_policy=''"
+)
 boolean_mask = _older(selection.boolean_mask, "tensor mask name='boolean_mask' axis=None")
 cond = _older(
     branches.cond, "pred true_fn=None false_fn=None strict=False name=None fn1=None fn2=None"

@@ -39,7 +39,9 @@ class ones_initializer(_Initializer):
 class constant_initializer(_Initializer):
     """Fills the shape with one number, or gives it to as many numbers as it has elements."""
 
-    def __init__(self, value: Any = 0, dtype: Any = dtypes.float32, verify_shape: bool = False) -> None:
+    def __init__(
+        self, value: Any = 0, dtype: Any = dtypes.float32, verify_shape: bool = False
+    ) -> None:
         errors.reject("constant_initializer", verify_shape=verify_shape or None)
         super().__init__(lambda shape, t: constant(np.asarray(value, t.numpy), t, shape), dtype)
 

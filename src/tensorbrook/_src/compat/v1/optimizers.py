@@ -36,8 +36,12 @@ class Optimizer:
     # Whether a sparse gradient leaves the other rows of a variable and its slots alone.
     _is_lazy = True
 
-    def __init__(self, use_locking: bool, name: str, use_own_namescope_for_non_slot_vars: bool = False) -> None:
-        errors.reject(name, use_own_namescope_for_non_slot_vars=use_own_namescope_for_non_slot_vars or None)
+    def __init__(
+        self, use_locking: bool, name: str, use_own_namescope_for_non_slot_vars: bool = False
+    ) -> None:
+        errors.reject(
+            name, use_own_namescope_for_non_slot_vars=use_own_namescope_for_non_slot_vars or None
+        )
         self._name = name
         self._slots: dict[Any, dict[str, Variable]] = {}
 
@@ -219,7 +223,7 @@ class RMSPropOptimizer(Optimizer):
 
 
 class AdamOptimizer(Optimizer):
-    """Steps by moving averages of the gradient and of its square, corrected for their start at 0."""
+    """Steps by unbiased moving averages of the gradient and of its square."""
 
     _slot_values, _is_lazy = {"m": 0, "v": 0}, False
 

@@ -77,7 +77,10 @@ class Saver:
             is_number = sess is None or isinstance(global_step, (int, np.integer))
             path += f"-{int(global_step if is_number else sess.run(global_step))}"
         values = self._variables if sess is None else sess.run(self._variables)
-        write_bundle(path, {name: np.asarray(x, self._variables[name].dtype.numpy) for name, x in values.items()})
+        write_bundle(
+            path,
+            {name: np.asarray(x, self._variables[name].dtype.numpy) for name, x in values.items()},
+        )
         if write_state:
             kept = [each for each in self.last_checkpoints if each != path] + [path]
             self.last_checkpoints = kept[-(self._max_to_keep or 0) :]
@@ -97,7 +100,7 @@ class Saver:
             value = reader.read(name)
             if not shapes.compatible(value.shape, variable.shape.as_dims()):
                 raise errors.InvalidArgumentError.of(
-                    f"{name} has shape {shapes.show(value.shape)} in {save_path}, not {variable.shape}"
+                    f"{name} has shape {value.shape} in {save_path}, not {variable.shape}"
                 )
             if variable.initializer is None:
                 variable.assign(value)

@@ -79,7 +79,7 @@ def variable_scope(
     constraint: Any = None,
     auxiliary_name_scope: bool = True,
 ) -> Iterator[VariableScope]:
-    """A scope that prefixes the names of `get_variable`, and says whether it makes or finds them."""
+    """Prefixes the names of `get_variable`, and says whether it makes or finds them."""
     errors.reject("variable_scope", partitioner=partitioner, custom_getter=custom_getter)
     outer, taken = get_variable_scope(), _store().scope_names
     if isinstance(name_or_scope, VariableScope):
@@ -249,7 +249,9 @@ def assign_sub(ref: Variable, value: Any, use_locking: Any = None, name: str | N
 def get_global_step(graph: Any = None) -> Variable | None:
     """The variable that counts a graph's training steps, if it has one."""
     graph = graph or get_default_graph()
-    named = [x for x in graph.get_collection(GraphKeys.GLOBAL_VARIABLES) if x.name == "global_step:0"]
+    named = [
+        x for x in graph.get_collection(GraphKeys.GLOBAL_VARIABLES) if x.name == "global_step:0"
+    ]
     return next(iter(graph.get_collection(GraphKeys.GLOBAL_STEP) + named), None)
 
 

@@ -9,7 +9,6 @@ from typing import Any
 from tensorbrook._src.core import mode, nest
 from tensorbrook._src.core.graph import Graph, Operation, SymbolicTensor
 from tensorbrook._src.core.graph_collections import GraphKeys
-from tensorbrook._src.tracing.trace_types import as_result
 from tensorbrook._src.core.specs import TensorSpec
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.formats.graphs.importing import ImportedOperation
@@ -18,6 +17,7 @@ from tensorbrook._src.formats.graphs.replay import Replay
 from tensorbrook._src.formats.graphs.state import State
 from tensorbrook._src.tracing.concrete_function import ConcreteFunction, trace
 from tensorbrook._src.tracing.parameters import CallType, Parameters
+from tensorbrook._src.tracing.trace_types import as_result
 
 
 def _port(tensor: SymbolicTensor) -> Port:
@@ -67,8 +67,10 @@ class Cutter:
         return WrappedFunction(self, inputs, fetches, name or "pruned")
 
 
-def wrap_function(fn: Callable[..., Any], signature: Any, name: str | None = None) -> WrappedFunction:
-    """Build a graph by calling `fn` on placeholders, and give it as a function that can be pruned."""
+def wrap_function(
+    fn: Callable[..., Any], signature: Any, name: str | None = None
+) -> WrappedFunction:
+    """Build a graph by calling `fn` on placeholders, and give it as a function to call or prune."""
     with mode.using(mode.EAGER), Graph().as_default() as graph:
 
         def placeholder(spec: Any) -> Any:

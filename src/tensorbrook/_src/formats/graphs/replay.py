@@ -235,9 +235,7 @@ class Replay:
         )
 
     def _within(self, feeds: Mapping[Port, Any], fetches: Sequence[Port]) -> list[Any]:
-        return Replay(self._nodes, self._state, {**self._feeds, **feeds}, self._calls).run(
-            fetches
-        )
+        return Replay(self._nodes, self._state, {**self._feeds, **feeds}, self._calls).run(fetches)
 
     def _old_loop(self, loop: Loop) -> list[Outputs]:
         entered = {Port(each.name): self._value(each.inputs[0]) for each in loop.borders}

@@ -167,7 +167,9 @@ class ObjectLoader:
         """Hand its stored values to an object that is no variable, such as a mutable table."""
         for name, key in self._keys.get(index, {}).items():
             if name in saved.saveable_objects and not saved.HasField("variable"):
-                keys = [key + x for x in ("", "-keys", "-values") if self._reader.has_tensor(key + x)]
+                keys = [
+                    key + x for x in ("", "-keys", "-values") if self._reader.has_tensor(key + x)
+                ]
                 restore = self._objects[saved.saveable_objects[name].restore_function]
                 if isinstance(restore, RestoredFunction):
                     restore = restore.get_concrete_function()
