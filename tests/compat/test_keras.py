@@ -51,3 +51,19 @@ def test_keras_is_refused_beside_real_tensorflow(oracle):
 
     with pytest.raises(RuntimeError, match="already imported"):
         tensorbrook.keras
+
+
+def test_train_step_compiles_whole():
+    program = """
+import tensorbrook as tf
+from tensorbrook.keras import layers
+model = tf.keras.Sequential([
+    tf.keras.Input((5,), dtype="int32"), layers.Embedding(9, 4), layers.Conv1D(4, 2),
+    layers.BatchNormalization(), layers.LSTM(3, return_sequences=True), layers.GRU(3),
+    layers.Dropout(0.5), layers.Dense(1, "sigmoid"),
+])
+model.compile("adam", "binary_crossentropy", metrics=["accuracy", "auc"])
+report = tf.function(model.train_step).explain((tf.ones([2, 5], tf.int32), tf.ones([2, 1])))
+assert len(report.parts) == 1 and not report.interpreted, report.interpreted
+"""
+    python("-c", program)

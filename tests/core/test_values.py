@@ -415,3 +415,7 @@ def test_eight_bit_floats_can_be_cast(tf, name, rounded):
     narrow = tf.function(tf.cast)(tf.constant([1.1]), name)
     assert narrow.dtype == dtype == narrow.numpy().dtype and dtype.size == 1
     assert tf.cast(narrow, tf.float32).numpy() == [rounded]
+
+
+def test_an_eager_shape_may_list_float_tensors(tf):
+    assert tf.reshape(tf.ones(6), (tf.constant(3.0), 2)).shape == (3, 2)
