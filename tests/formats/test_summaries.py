@@ -6,6 +6,7 @@ from PIL import Image
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 import tensorbrook
+from tensorbrook._src import protos
 
 
 def written(tf, folder):
@@ -95,3 +96,31 @@ def test_when_nothing_is_written(tf, tmp_path):
     writer.close()
     with pytest.raises(RuntimeError), writer.as_default():
         pass
+
+
+def test_graph_mode_summaries(oracle, tmp_path):
+    def run(tf):
+        v1, folder = tf.compat.v1, tmp_path / tf.__name__
+        with tf.Graph().as_default() as graph, v1.Session() as session:
+            x = v1.placeholder(tf.float32, [None])
+            v1.summary.scalar("the sum", tf.reduce_sum(x))
+            v1.summary.histogram("x", x, family="inputs")
+            with v1.summary.FileWriter(str(folder), graph) as writer:
+                writer.add_summary(session.run(v1.summary.merge_all(), {x: [0, 1, 1, -3]}), 7)
+        assert v1.gfile.Glob(str(folder / "events.*"))
+        return [(step, value.SerializeToString()) for step, value in written(oracle, folder)]
+
+    assert run(tensorbrook) == run(oracle)
+
+
+def test_traced_graphs(tf, tmp_path):
+    tf.summary.trace_on()
+    tf.function(lambda x: tf.tanh(x))(tf.constant(1.0))
+    with tf.summary.create_file_writer(str(tmp_path)).as_default():
+        tf.summary.trace_export("trace", 0)
+        with pytest.raises(ValueError):
+            tf.summary.trace_export("again", 0)
+    ((_, value),) = written(tf, tmp_path)
+    assert value.metadata.plugin_data.plugin_name == "graph_run_metadata_graph"
+    graphs = protos.parse("RunMetadata", value.tensor.string_val[0]).function_graphs
+    assert "Tanh" in [node.op for each in graphs for node in each.pre_optimization_graph.node]

@@ -60,18 +60,29 @@ EXAMPLES[0] += example(splits=[0, 1, 4], ids=[0, 0, 2, 2], starts=[0, 3], limits
 EXAMPLES[1] += example(starts=[0], limits=[0, 2])
 DESCRIPTIONS = """
     FixedLenFeature([2], int64)@a; FixedLenFeature([2, 1], int64)@a; FixedLenFeature([], int64)@a
-    FixedLenFeature([], string, "d")@s; FixedLenFeature([], string)@s; FixedLenFeature([2], float32)@a
+    FixedLenFeature([], string, "d")@s
+    FixedLenFeature([], string)@s
+    FixedLenFeature([2], float32)@a
     FixedLenFeature([2], float32, [1, 2])@none; FixedLenFeature([1], int64, 7)@z
-    FixedLenFeature([1], int64, 7)@e; FixedLenFeature([None], int64)@a; FixedLenFeature([2], int32)@a
-    VarLenFeature(float32)@v; VarLenFeature(string)@s; VarLenFeature(string)@z; VarLenFeature(string)@a
-    FixedLenSequenceFeature([], float32, True, -1.0)@v; FixedLenSequenceFeature([2], float32, True)@v
+    FixedLenFeature([1], int64, 7)@e
+    FixedLenFeature([None], int64)@a
+    FixedLenFeature([2], int32)@a
+    VarLenFeature(float32)@v
+    VarLenFeature(string)@s
+    VarLenFeature(string)@z
+    VarLenFeature(string)@a
+    FixedLenSequenceFeature([], float32, True, -1.0)@v
+    FixedLenSequenceFeature([2], float32, True)@v
     FixedLenSequenceFeature([3], float32, True)@v; FixedLenSequenceFeature([], float32)@v
     FixedLenSequenceFeature([], string, True)@s; FixedLenSequenceFeature([2], int64, True)@none
     SparseFeature("i", "v", float32, 4)@x; SparseFeature(["i", "ids"], "v", float32, [4, 3], True)@x
     RaggedFeature(float32)@v; RaggedFeature(string, "s", row_splits_dtype=int64)@x
-    RaggedFeature(float32, "v", [R.RowLengths("n")])@x; RaggedFeature(float32, "v", [R.RowSplits("splits")])@x
-    RaggedFeature(float32, "v", [R.ValueRowIds("ids")])@x; RaggedFeature(float32, "v", [R.RowStarts("starts")])@x
-    RaggedFeature(float32, "v", [R.RowLimits("limits")])@v; RaggedFeature(float32, "v", [R.UniformRowLength(2)])@x
+    RaggedFeature(float32, "v", [R.RowLengths("n")])@x
+    RaggedFeature(float32, "v", [R.RowSplits("splits")])@x
+    RaggedFeature(float32, "v", [R.ValueRowIds("ids")])@x
+    RaggedFeature(float32, "v", [R.RowStarts("starts")])@x
+    RaggedFeature(float32, "v", [R.RowLimits("limits")])@v
+    RaggedFeature(float32, "v", [R.UniformRowLength(2)])@x
     RaggedFeature(float32, "v", [R.UniformRowLength(2), R.RowLengths("n")])@x
 """
 
@@ -141,7 +152,7 @@ def test_traced_shapes(oracle):
 
 NO_INTS = np.zeros(0, np.int32)
 CALLS = [
-    lambda tf: tf.io.parse_example([b"\x0a\x7f"], described(tf, "VarLenFeature(int64)@a")),
+    lambda tf: tf.io.parse_example([b"not a message"], described(tf, "VarLenFeature(int64)@a")),
     lambda tf: tf.io.parse_example(EXAMPLES, {}),
     lambda tf: tf.raw_ops.ParseExample(
         serialized=EXAMPLES,

@@ -12,6 +12,11 @@ if _typing.TYPE_CHECKING:
         scalar as scalar,
         text as text,
     )
+    from tensorbrook._src.formats.summaries.traces import (
+        trace_export as trace_export,
+        trace_off as trace_off,
+        trace_on as trace_on,
+    )
     from tensorbrook._src.formats.summaries.writers import (
         SummaryWriter as SummaryWriter,
         create_file_writer as create_file_writer,

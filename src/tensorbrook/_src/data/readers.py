@@ -33,6 +33,8 @@ class _FileDataset(Dataset):
         """Become the records of `filenames`: in turn, or one each from `parallel` files."""
 
         def read(paths: Tensor) -> Dataset:
+            if spec is _RECORD:
+                return Dataset.of(plan.op(paths, *inputs), spec)
             return Dataset._make(plan, spec, (), paths, *inputs)
 
         if not isinstance(filenames, Dataset):

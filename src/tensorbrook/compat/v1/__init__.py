@@ -523,6 +523,7 @@ if _typing.TYPE_CHECKING:
         signal as signal,
         sparse as sparse,
         strings as strings,
+        summary as summary,
         sysconfig as sysconfig,
         test as test,
         train as train,

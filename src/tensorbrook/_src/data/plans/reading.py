@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import errors, mode
+from tensorbrook._src.core import dtypes, errors, mode
+from tensorbrook._src.core.op import Op, no_gradient
 from tensorbrook._src.data.plans.plan import Plan, dataset_op, scalar
 from tensorbrook._src.data.plans.streams import BLOCK_ROWS, Failure, Stream, exploded, invalid
 from tensorbrook._src.files import compression, gfile, records
@@ -58,7 +59,24 @@ class _Reader(Plan):
         return exploded(self.run_blocks())
 
 
-@dataset_op("TFRecordDataset", _FILE_INPUTS)
+def _strings_op(name: str, inputs: str) -> Callable[[Any], Any]:
+    """As `dataset_op`, for ops that have no attrs because their elements are always strings."""
+
+    def define(cls: Any) -> Any:
+        cls.types, cls.dims = [dtypes.string], [()]
+        cls.op = Op(
+            f"{name}({inputs}) -> handle: variant",
+            kernel=cls,
+            shape=lambda *inputs: (),
+            gradient=no_gradient,
+            stateful=True,
+        )
+        return cls
+
+    return define
+
+
+@_strings_op("TFRecordDataset", _FILE_INPUTS)
 class TFRecord(_Reader):
     def read(self, path: str) -> Iterator[bytes]:
         return records.read_records(path, self.bits)
@@ -71,7 +89,7 @@ class TFRecord(_Reader):
             return False
 
 
-@dataset_op("TextLineDataset", _FILE_INPUTS)
+@_strings_op("TextLineDataset", _FILE_INPUTS)
 class TextLine(_Reader):
     def read(self, path: str) -> Iterator[bytes]:
         with compression.reading(path, self.bits) as stream:
@@ -80,7 +98,7 @@ class TextLine(_Reader):
                     yield line.removesuffix(b"\n")
 
 
-@dataset_op(
+@_strings_op(
     "FixedLengthRecordDatasetV2",
     "filenames: string, header_bytes: int64, record_bytes: int64, footer_bytes: int64, "
     "buffer_size: int64, compression_type: string",
