@@ -109,8 +109,8 @@ def sparse_tensor_to_csr_sparse_matrix(indices: Any, values: Any, dense_shape: A
 def sparse_matrix_sparse_mat_mul(a: SparseTensor, b: SparseTensor, type: Any) -> SparseTensor:
     """The product, with an entry wherever two entries meet. It is computed densely."""
     product = matmul.matmul(sparse.to_dense(a), sparse.to_dense(b))
-    patterns = (x.with_values(creation.ones_like(x.values, dtypes.float32)) for x in (a, b))
-    indices = selection.where(matmul.matmul(*map(sparse.to_dense, patterns)) > 0)
+    left, right = (x.with_values(creation.ones_like(x.values, dtypes.float32)) for x in (a, b))
+    indices = selection.where(matmul.matmul(sparse.to_dense(left), sparse.to_dense(right)) > 0)
     values = convert_to_tensor(gathering.gather_nd(product, indices), type)
     return SparseTensor(indices, values, shaping.shape(product, dtypes.int64))
 
