@@ -419,3 +419,17 @@ def test_eight_bit_floats_can_be_cast(tf, name, rounded):
 
 def test_an_eager_shape_may_list_float_tensors(tf):
     assert tf.reshape(tf.ones(6), (tf.constant(3.0), 2)).shape == (3, 2)
+
+
+def test_dtypes_and_shapes_are_their_own_trace_types(tf):
+    for value in (tf.float32, tf.TensorShape([2, None])):
+        assert value.flatten() == value.to_tensors(value) == []
+        assert value.is_subtype_of(value)
+        assert value.most_specific_common_supertype([value]) == value
+    assert tf.float32.most_specific_common_supertype([tf.int32]) is None
+
+
+def test_symbolic_slices_belong_where_their_values_do(tf):
+    with tf.Graph().as_default() as graph:
+        slices = tf.IndexedSlices(tf.constant([1.0], name="rows"), tf.constant([0]))
+    assert (slices.name, slices.op.type, slices.graph) == ("rows:0", "Const", graph)

@@ -178,3 +178,11 @@ def test_small_gaussian_models_compile_whole():
 def test_a_size_cannot_be_a_float(tf):
     with pytest.raises(TypeError):
         tf.zeros([3 / 2, 2])
+
+
+def test_clipping_zeros_by_their_global_norm_has_a_finite_gradient():
+    x = tb.zeros([2])
+    with tb.GradientTape() as tape:
+        tape.watch(x)
+        clipped, _ = tb.clip_by_global_norm([x], 1.0)
+    assert tape.gradient(clipped, x).numpy().tolist() == [1, 1]

@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from tensorbrook._src.core.literals import Literal
+
 _BY_KEY: dict[Any, DType] = {}
 
 
-class DType:
+class DType(Literal):
     """The type of a tensor's elements. There is one instance per type, so `is` compares them."""
 
     __slots__ = ("as_datatype_enum", "kind", "name", "numpy")

@@ -23,6 +23,18 @@ class IndexedSlices(CompositeTensor):
         return self.values.dtype
 
     @property
+    def name(self) -> str:
+        return self.values.name
+
+    @property
+    def op(self) -> Any:
+        return self.values.op
+
+    @property
+    def graph(self) -> Any:
+        return self.values.graph
+
+    @property
     def device(self) -> str:
         return self.values.device
 

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from typing import Any, TypeAlias
 
+from tensorbrook._src.core.literals import Literal
+
 Dim: TypeAlias = int | None
 # None is an unknown rank. The items are `Dim`s.
 Dims: TypeAlias = tuple[Any, ...] | None
@@ -127,7 +129,7 @@ class _UnknownDimension:
 _UNKNOWN = _UnknownDimension()
 
 
-class TensorShape:
+class TensorShape(Literal):
     """A shape whose rank, or any of whose sizes, may be unknown."""
 
     __slots__ = ("_dims",)

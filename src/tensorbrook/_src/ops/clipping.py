@@ -9,7 +9,7 @@ from tensorbrook._src.core import shapes
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.indexed_slices import IndexedSlices
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops import arithmetic, casts, reductions
+from tensorbrook._src.ops import arithmetic, casts, comparisons, reductions, selection
 from tensorbrook._src.ops.composites import elementwise_in
 
 
@@ -47,7 +47,10 @@ def global_norm(t_list: Any, name: str | None = None) -> Tensor:
         raise TypeError(f"t_list must be a sequence of tensors, not a {type(t_list).__name__}")
     tensors = [_values(t) for t in t_list if t is not None] or [convert_to_tensor(0.0)]
     squares = [reductions.reduce_sum(arithmetic.square(casts.widen(x))) for x in tensors]
-    return casts.cast(arithmetic.sqrt(arithmetic.add_n(squares), name), tensors[0].dtype)
+    total = arithmetic.add_n(squares)
+    is_zero = comparisons.equal(total, 0)  # There the gradient is zero, as any norm's is.
+    root = selection.where(is_zero, total * 0, arithmetic.sqrt(selection.where(is_zero, 1, total)))
+    return casts.cast(root, tensors[0].dtype, name)
 
 
 def clip_by_global_norm(
