@@ -1,5 +1,8 @@
 """When a function is compiled, how it is cut up, and what it does when something fails."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 
@@ -66,6 +69,22 @@ def test_ops_without_a_lowering_split_the_graph():
     assert [part.reason is None for part in report.parts] == [True, False, True]
     assert __file__ in repr(report) and " us " in repr(report)
     assert jit(function)(x).numpy().tolist() == [13.25, 27.5]
+
+
+def test_the_reason_for_interpreting_a_body_names_the_op_in_it():
+    function = jit(lambda x: tf.cond(x > 0, lambda: tf.strings.length(tf.as_string(x)), lambda: x))
+    [(_, reason)] = function.explain(tf.constant(1)).interpreted
+    assert "AsString" in reason
+
+
+def test_a_variable_argument_is_updated_and_not_kept_alive():
+    function, variable = jit(lambda v: v.assign_add(1.0) * 2), tf.Variable(1.0)
+    assert [float(function(variable)) for _ in range(3)] == [4, 6, 8]
+    storage = weakref.ref(variable.handle.storage)
+    del variable
+    gc.collect()
+    assert storage() is None
+    assert float(function(tf.Variable(5.0))) == 12
 
 
 def test_data_dependent_shapes_start_a_new_segment():

@@ -81,7 +81,8 @@ _new_builtin = ctypes.PYFUNCTYPE(
 class Executable:
     """`run(*arguments)` gives a tuple of the program's results.
 
-    The program's parameters are the arguments for which `passed` is true. If a check fails, `run`
+    The program's parameters are the arguments for which `passed` is true. A variable that is
+    an argument is given by its position, so that it is not kept alive. If a check fails, `run`
     has changed nothing, and returns `on_failure(failure, arguments)`. With `timed`, `kernels` says
     what each kernel does, and `cycles` how long it has taken so far.
     """
@@ -90,7 +91,7 @@ class Executable:
         self,
         program: ir.Program,
         passed: Sequence[bool],
-        variables: Sequence[VariableStorage],
+        variables: Sequence[VariableStorage | int],
         on_failure: Callable[[int, Sequence[Any]], Any],
         timed: bool = False,
     ) -> None:
@@ -139,7 +140,7 @@ def _caller(
     native: Callable[..., int],
     program: ir.Program,
     passed: Sequence[bool],
-    variables: Sequence[tuple[VariableStorage, bool]],
+    variables: Sequence[tuple[VariableStorage | int, bool]],
     arena_bytes: int,
     on_failure: Callable[[int, Sequence[Any]], Any],
 ) -> Callable[..., tuple[Any, ...]]:
@@ -153,11 +154,8 @@ def _caller(
         scope[f"{name}_type"] = result.dtype.numpy
         large = result.size * result.dtype.size >= _LARGE_OUTPUT_BYTES
         lines.append(f"{name} = {'aligned' if large else 'empty'}({result.shape}, {name}_type)")
-    arguments = [
-        *itertools.compress(inputs, passed),
-        *(f"{name}.array" for name in states),
-        *outputs,
-    ]
+    held = (f"{inputs[x] if isinstance(x, int) else name}.array" for name, x in states.items())
+    arguments = [*itertools.compress(inputs, passed), *held, *outputs]
     if arena_bytes:
         call = f"status = native({', '.join([*arguments, 'arena'])})"
         lines += [f"arena = borrow_arena({arena_bytes})", call, "return_arena(arena)"]
@@ -173,7 +171,8 @@ def _caller(
     def recover(status: int, given: list[Any]) -> Any:
         if status != arrays.UNFIT:
             return on_failure(status, given)
-        for variable, updated in variables:
+        for place, updated in variables:
+            variable = given[place] if isinstance(place, int) else place
             if not (_is_unshared(variable) if updated else _is_plain(variable.array)):
                 variable.array = arrays.aligned_copy(variable.array)
         return scope["run"](

@@ -30,7 +30,11 @@ def lower_graph(graph: Graph, arguments: Sequence[Any]) -> list[Any]:
     """The graph's outputs, given a lowered value for each of its `parameters`."""
     values = dict(zip(map(id, graph.parameters), arguments, strict=True))
     for operation in graph.live_operations():
-        results = lower_operation(operation, [values[id(each)] for each in operation.inputs])
+        try:
+            results = lower_operation(operation, [values[id(each)] for each in operation.inputs])
+        except ir.Unsupported as obstacle:
+            obstacle.args = (f"it holds {operation.type} at {operation.line}, and {obstacle}",)
+            raise
         values.update(zip(map(id, operation.outputs), results))
     return [values[id(each)] for each in graph.outputs]
 

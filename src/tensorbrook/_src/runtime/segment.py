@@ -7,6 +7,7 @@ import importlib
 import itertools
 import math
 import threading
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -96,7 +97,9 @@ class Segment:
         return _HOT_WORK + _HOT_WORK_PER_OP * len(_with_bodies(self.operations))
 
     def _key(self, arguments: Sequence[Any]) -> tuple[Any, ...]:
-        key = [each if type(each) is VariableStorage else each.shape for each in arguments]
+        key = [
+            weakref.ref(each) if type(each) is VariableStorage else each.shape for each in arguments
+        ]
         return *key, *[arguments[index].tobytes() for index in self.static_inputs]
 
     def compiled(self, arguments: Sequence[Any]) -> Callable[..., Any] | None:
@@ -170,8 +173,11 @@ class Segment:
 
         # Importing the back end takes longer than many a small program does.
         backend = importlib.import_module("tensorbrook._src.compiler.executable")
+        program, passed, variables = mode.kernel_context().run(self.lower, arguments, capacity)
+        positions = {id(each): position for position, each in enumerate(arguments)}
+        variables = [positions.get(id(each), each) for each in variables]
         return mode.kernel_context().run(
-            lambda: backend.Executable(*self.lower(arguments, capacity), on_failure, timed)
+            backend.Executable, program, passed, variables, on_failure, timed
         )
 
     def lower(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -72,7 +73,7 @@ def _summarize(values: Iterable[Any], key: list[Any], storages: list[Any]) -> bo
         elif stands_for_a_variable(value):
             # Native code is made for particular variables, though they share a trace.
             storage = value.handle.contents
-            key += (storage, storage.trainable)
+            key += (weakref.ref(storage), storage.trainable)
             storages.append(storage)
         elif _goes_by_identity(value):
             key += (Object, id(value))
