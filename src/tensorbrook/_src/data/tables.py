@@ -26,7 +26,7 @@ def _rows(path: str, bits: int | None, dialect: csv.Dialect) -> Iterator[list[by
 
 
 def _shared_header(paths: Sequence[str], rows_of: Callable[[str], Any]) -> list[bytes]:
-    headers = [next(rows_of(path), None) for path in paths]
+    headers: list[Any] = [next(rows_of(path), None) for path in paths]
     for path, header in zip(paths, headers):
         if header is None:
             raise ValueError(f"{path} is empty, so it has no header")

@@ -97,7 +97,7 @@ class TFRecordWriter:
         if not isinstance(record, (str, bytes, bytearray)):
             raise TypeError(f"a record must be bytes or a str, not {record!r:.80}")
         stream = self._open_stream()
-        data = framed(record.encode() if isinstance(record, str) else record)
+        data = framed(record.encode() if isinstance(record, str) else bytes(record))
         if self._compressor:
             data = self._compressor.compress(data)
             if self._flush_mode in (zlib.Z_PARTIAL_FLUSH, zlib.Z_SYNC_FLUSH, zlib.Z_FULL_FLUSH):

@@ -1,4 +1,4 @@
-"""TensorFlow 1's summaries: ops give serialized messages, and the program hands them to a writer."""
+"""TensorFlow 1's summaries: ops give serialized messages, which the program gives to a writer."""
 
 from __future__ import annotations
 

@@ -58,7 +58,7 @@ class _Request:
         self.dense: dict[str, Any] = {}
         self.ragged: dict[str, tuple[DType, DType]] = {}
         for key, feature in self.features.items():
-            if not isinstance(feature, (*kinds, RaggedFeature)):
+            if not issubclass(type(feature), (*kinds, RaggedFeature)):
                 raise ValueError(f"{key!r} cannot be parsed here as {feature!r:.80}")
             if not feature.dtype:
                 raise ValueError(f"the feature {key!r} has no dtype")
