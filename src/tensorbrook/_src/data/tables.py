@@ -119,7 +119,10 @@ def make_csv_dataset(
         sample = list(itertools.islice(rows, num_rows_for_inference))
         for row in sample:
             if len(row) != len(names):
-                raise ValueError(f"there are {len(names)} columns, but a row is {row!s:.200}")
+                raise ValueError(
+                    f"{file_pattern}: split at field_delim={field_delim!r}, the columns are "
+                    f"{names!s:.200}, but a row has {len(row)} fields: {row!s:.200}"
+                )
         missing = (b"", as_bytes(na_value))
         column_defaults = [
             _inferred_default([row[index] for row in sample if row[index] not in missing])
