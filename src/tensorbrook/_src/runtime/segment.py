@@ -50,7 +50,7 @@ def _with_bodies(operations: Sequence[Operation]) -> list[Operation]:
 
 
 def _steps_in(results: Sequence[ir.Value], region: ir.Region | None = None) -> float:
-    """How many primitives run, counting each turn of a loop. A loop of unknown length is endless."""
+    """How many primitives run, counting each turn of a loop. One of unknown length is endless."""
     values = ir.reachable(results, region)
     steps: float = len(values)
     for whole in values:
