@@ -7,7 +7,7 @@ import tensorbrook as tb
 from tensorbrook._src.core.op import OPS
 from tensorbrook._src.files import gfile
 from tensorbrook._src.formats.graphs import catalog
-from tensorbrook._src.formats.saved_model import library
+from tensorbrook._src.formats.saved_model import folder, library
 
 X = np.array([[0.5, -1.0], [2.0, 0.25], [0.1, 0.3]], np.float32)
 ROWS = tb.TensorSpec([None, 2], tb.float32)
@@ -180,6 +180,77 @@ def test_random_ops_and_custom_gradients_run(reload):
     assert 0.99 < first < 2.01
 
 
+def test_custom_gradients_are_kept(tf, reload):
+    root = tb.Module()
+    root.v = tb.Variable(2.0)
+
+    @tb.custom_gradient
+    def scaled(x):
+        square = x * x
+        return x * root.v, lambda g, variables: (g * square, [tb.reduce_sum(g) * root.v])
+
+    root.f = tb.function(lambda x: scaled(x + 1), [ROWS])
+    loaded, x = reload(root), tf.constant(X)
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = loaded.f(x)
+    for actual, expected in zip(tape.gradient(y, [x, loaded.v]), [(X + 1) ** 2, 12]):
+        close(actual, expected)
+
+
+def nested_loops(root, x):
+    while tb.reduce_sum(tb.abs(x)) < 50:
+        for i in tb.range(3):
+            if i % 2 == 0:
+                root.v.assign_add(1.0)
+                x = x * 1.1
+        x = tb.concat([x, x[:1] * root.v], 0)
+    return x
+
+
+def second_derivative(root, x):
+    with tb.GradientTape() as outer:
+        with tb.GradientTape() as inner:
+            y = tb.cond(x[0, 0] > 0, lambda: tb.sin(x * root.v), lambda: x * root.v)
+        slope = inner.gradient(y, root.v)
+    return outer.gradient(slope, root.v)
+
+
+def dataset(root, x):
+    rows = tb.data.Dataset.from_tensor_slices(x).map(lambda row: row * root.v).batch(2)
+    total = rows.reduce(0.0, lambda total, batch: total + tb.reduce_sum(batch))
+    for batch in rows:
+        total += tb.reduce_max(batch)
+    return total
+
+
+def checked_draw(root, x):
+    tb.debugging.assert_positive(root.v)
+    return tb.map_fn(lambda row: row + root.generator.uniform([2]), x)
+
+
+@pytest.mark.parametrize("program", [nested_loops, second_derivative, dataset, checked_draw])
+def test_programs(tf, reload, program):
+    if program is dataset and tf is tb:
+        pytest.skip("we cannot load dataset ops yet")
+    root = tb.Module()
+    root.v, root.generator = tb.Variable(2.0), tb.random.Generator.from_seed(1)
+    root.f = tb.function(lambda x: program(root, x), [ROWS])
+    loaded = reload(root)
+    close(loaded.f(X), root.f(X))
+
+
+def test_options(tmp_path):
+    model = Model()
+    options = tb.saved_model.SaveOptions(
+        function_aliases={"main": model.__call__}, experimental_skip_saver=True, extra_tags=["gpu"]
+    )
+    tb.saved_model.save(model, tmp_path, options=options)
+    (graph,) = folder.meta_graphs(tmp_path)
+    assert list(graph.meta_info_def.function_aliases.values()) == ["main"]
+    assert (graph.meta_info_def.tags, graph.HasField("saver_def")) == (["serve", "gpu"], False)
+
+
 def test_an_untracked_variable_is_refused(tf, tmp_path):
     root, variable = tf.Module(), tf.Variable(1.0)
     root.f = tf.function(lambda: variable + 1, input_signature=[])
@@ -224,7 +295,8 @@ def test_every_op_is_tensorflows_or_is_known_not_to_be(oracle):
     for name in OPS.keys() - library.UNSAVABLE - {"CustomGradient"}:
         theirs, ours = op_def_registry.get(name), OPS[name].signature
         assert theirs is not None, name
+        assert not theirs.HasField("deprecation"), name
         assert len(theirs.input_arg) == len(ours.inputs), name
         assert [x.name for x in theirs.output_arg] == [x.name for x in ours.outputs], name
-        known = {"stream", library.REDUNDANT.get(name), library.ONLY_AT_DEFAULT.get(name)}
+        known = {"stream", *library.REDUNDANT.get(name, ()), library.ONLY_AT_DEFAULT.get(name)}
         assert ours.attr_kinds.keys() <= known | {x.name for x in theirs.attr}, name

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -14,22 +15,28 @@ from tensorbrook._src.core.graph import Graph, Operation, SymbolicTensor
 from tensorbrook._src.core.storage import VariableStorage
 from tensorbrook._src.formats.graphs import exporting
 from tensorbrook._src.formats.graphs.catalog import output_count
+from tensorbrook._src.formats.saved_model import custom_gradients
 from tensorbrook._src.ops.tensor_protos import shape_to_proto
+from tensorbrook._src.tracing.concrete_function import ConcreteFunction
 from tensorbrook._src.tracing.control_flow import lists
 
-# Ops that TensorFlow lacks, or declares with other inputs, or that call back into this process.
+# Ops that TensorFlow lacks, has retired or declares otherwise, or that call back into this process.
 UNSAVABLE = frozenset(
     """
     BoxComposite CacheDataset CycleDataset EagerPyFunc FlattenDataset GroupByReducerDataset
     GroupByWindowDataset Imported ListDataset PyFunc PyFuncStateless PyGeneratorDataset
-    ResizeAreaGrad UnboxComposite UnsupportedBranch
+    MatrixExponential ResizeAreaGrad UnboxComposite UnsupportedBranch
     """.split()
 )
 # Attrs that TensorFlow's op lacks. It has no need of these,
 REDUNDANT = {
-    "PaddedBatchDatasetV2": "output_types",
-    "TensorDataset": "output_types",
-    "TensorSliceDataset": "output_types",
+    **dict.fromkeys(
+        ["PaddedBatchDatasetV2", "TensorDataset", "TensorSliceDataset"], ("output_types",)
+    ),
+    **dict.fromkeys(
+        ["FixedLengthRecordDatasetV2", "TextLineDataset", "TFRecordDataset", "TFRecordDatasetV2"],
+        ("output_types", "output_shapes"),
+    ),
 }
 # and it behaves as if these had their defaults.
 ONLY_AT_DEFAULT = {
@@ -74,8 +81,12 @@ class Nodes:
 class LibraryWriter(exporting._Exporter):
     """Fills the library of the GraphDef `proto`."""
 
-    def __init__(self) -> None:
+    def __init__(self, with_gradients: bool) -> None:
         super().__init__()
+        self.with_gradients = with_gradients
+        # Each custom gradient by its name, and by id the CapturedTensor for what they close over.
+        self.gradients: dict[str, ConcreteFunction] = {}
+        self.closed_over: dict[int, dict[str, str]] = {}
         # The bodies and conditions of loops are written apart, since they take one more argument.
         self._written: dict[tuple[Graph, bool], str] = {}
 
@@ -102,6 +113,8 @@ class _FunctionWriter:
         self.proto = protos.FunctionDef(signature={"name": name, "is_stateful": graph.stateful})
         self._nodes = Nodes(library, self.proto.node_def)
         self._edges: dict[int, str] = {}
+        self._tensor_names: dict[int, str] = {}  # As they will be once the function is loaded.
+        self._rules: dict[Operation, ConcreteFunction] = {}
         self._last_effect: list[str] = []
         parameters, outputs = list(graph.parameters), list(graph.outputs)
         if loop_part:
@@ -110,8 +123,7 @@ class _FunctionWriter:
         for each in parameters:
             self._add_argument(each)
         library.set_attr(self.proto, "_input_shapes", "list(shape)", [x.dims for x in parameters])
-        for operation in graph.live_operations():
-            self._add_operation(operation)
+        self._add_operations()
         invariant = {id(x) for x, y in zip(parameters, outputs) if x is y and loop_part == "body"}
         for index, each in enumerate(outputs):
             self._add_result(f"result_{index}", each, id(each) in invariant and index > 0)
@@ -128,6 +140,7 @@ class _FunctionWriter:
     def _add_argument(self, tensor: SymbolicTensor) -> None:
         stem = re.sub("[^a-z0-9]", "_", tensor.op.name.lower())
         name = self._edges[id(tensor)] = self._nodes.unique(f"arg_{stem}")
+        self._tensor_names[id(tensor)] = f"{name}:0"
         self._declare(self.proto.signature.input_arg, name, tensor)
 
     def _add_result(self, name: str, tensor: SymbolicTensor, invariant: bool) -> None:
@@ -152,6 +165,25 @@ class _FunctionWriter:
             f"cannot be saved: {why}"
         )
 
+    def _add_operations(self) -> None:
+        """Add what the results, the effects and the custom gradients need."""
+        for operation in self._graph.live_operations() if self._library.with_gradients else ():
+            if operation.type == "CustomGradient" and (
+                rule := custom_gradients.traced_rule(operation, self._graph)
+            ):
+                self._rules[operation] = rule
+        captured = (x for rule in self._rules.values() for x in rule.graph.captured)
+        closed_over = [each for each in captured if isinstance(each, SymbolicTensor)]
+        extended = copy.copy(self._graph)
+        extended.outputs = self._graph.outputs + closed_over
+        for operation in extended.live_operations():
+            self._add_operation(operation)
+        for each in closed_over:
+            self._library.closed_over[id(each)] = {
+                "concrete_function": self.proto.signature.name,
+                "name": self._tensor_names[id(each)],
+            }
+
     def _add_operation(self, operation: Operation) -> None:
         if operation.type in UNSAVABLE:
             raise self._refusal(operation, "TensorFlow could not run it")
@@ -164,27 +196,43 @@ class _FunctionWriter:
             [y.dims for y in operation.outputs],
         )
         ports = [f"{y.name}:{i}" for y in signature.outputs for i in range(output_count(y, attrs))]
+        positions = list(range(len(ports)))
         if operation.type == "While":
             node = self._add_loop(operation, inputs, attrs["T"], all_dims)
-            ports = [f"output:{index + (index > 0)}" for index in range(len(ports))]
+            positions = [index + (index > 0) for index in positions]
+            ports = [f"output:{index}" for index in positions]
         elif operation.type == "CustomGradient":
-            # No gradient is registered under this name, so asking for one fails after a load.
-            marks = {
-                "T": list(attrs["T"]),
-                "_gradient_op_type": f"CustomGradient-{operation.order}",
-            }
-            node = self._nodes.add(operation.name, "IdentityN", inputs[: len(ports)], **marks)
+            node = self._add_custom_gradient(operation, inputs)
         else:
             node = self._nodes.add(operation.name, operation.type, inputs)
             self._add_attrs(node, operation, attrs)
             if operation.type in ("If", "Case"):
                 self._library.set_attr(node, "output_shapes", "list(shape)", all_dims)
-        if operation.has_bodies or any(x.dtype.kind == "opaque" for x in operation.inputs):
+        if operation.has_bodies or (
+            node.op != "IdentityN" and any(x.dtype.kind == "opaque" for x in operation.inputs)
+        ):
             self._library.set_attr(node, "_output_shapes", "list(shape)", all_dims)
         if operation.stateful:
             node.input.extend(self._last_effect)
             self._last_effect = [f"^{node.name}"]
-        self._edges.update((id(y), f"{node.name}:{x}") for y, x in zip(operation.outputs, ports))
+        for output, port, position in zip(operation.outputs, ports, positions):
+            self._edges[id(output)] = f"{node.name}:{port}"
+            self._tensor_names[id(output)] = f"{node.name}:{position}"
+
+    def _add_custom_gradient(self, operation: Operation, inputs: list[str]) -> Any:
+        """If no rule is saved under the name that the node gives, its gradient is an error."""
+        types = [each.dtype for each in operation.inputs]
+        for index, each in enumerate(operation.inputs):
+            if isinstance(each.contents, VariableStorage) and index >= len(operation.outputs):
+                types[index] = each.contents.element_dtype
+                read = self._nodes.add(
+                    "read", "ReadVariableOp", [inputs[index]], dtype=types[index]
+                )
+                inputs[index] = f"{read.name}:value:0"
+        name = f"CustomGradient-{self.proto.signature.name}-{len(self.proto.node_def)}"
+        if operation in self._rules:
+            self._library.gradients[name] = self._rules[operation]
+        return self._nodes.add(operation.name, "IdentityN", inputs, T=types, _gradient_op_type=name)
 
     def _add_attrs(self, node: Any, operation: Operation, attrs: dict[str, Any]) -> None:
         signature = operation.definition.signature
@@ -192,7 +240,7 @@ class _FunctionWriter:
             attrs["TInput"] = attrs["T"]
         for name, value in attrs.items():
             kind = signature.attr_kinds.get(name) or _kind_of(value)
-            if kind == "state" or name == REDUNDANT.get(operation.type):
+            if kind == "state" or name in REDUNDANT.get(operation.type, ()):
                 continue
             default = signature.defaults.get(name, NotImplemented)
             if kind not in ("type", "tensor") and _plain(value) == _plain(default):
@@ -211,8 +259,9 @@ class _FunctionWriter:
                 attrs = {"element_dtype": end.op.inputs[2].dtype, "shape_type": dtypes.int32}
                 history = self._nodes.add("history", "TensorListReserve", [unknown, zero], **attrs)
                 inputs[index] = f"{history.name}:handle:0"
-        for items, limit in (inputs, unknown), (types, dtypes.int32), (all_dims, ()):
-            items.insert(1, limit)  # type: ignore[attr-defined]
+        inputs.insert(1, unknown)
+        types.insert(1, dtypes.int32)
+        all_dims.insert(1, ())
         node = self._nodes.add(loop.name, "While", inputs, T=types)
         self._library.set_attr(node, "output_shapes", "list(shape)", all_dims)
         for part in ("cond", "body"):

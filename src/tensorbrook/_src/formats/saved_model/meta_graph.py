@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 
 from tensorbrook._src import protos
-from tensorbrook._src.core import build, dtypes, nest
+from tensorbrook._src.core import build, dtypes, mode, nest
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.graph import Graph
 from tensorbrook._src.core.specs import TensorSpec
 from tensorbrook._src.core.tensor import Tensor, wrap
 from tensorbrook._src.formats.checkpoints import objects as checkpoints, ops
 from tensorbrook._src.formats.saved_model import encoding
+from tensorbrook._src.formats.saved_model.folder import SERVING
 from tensorbrook._src.formats.saved_model.library import LibraryWriter, Nodes
-from tensorbrook._src.formats.saved_model.object_graph import SavedObjects
+from tensorbrook._src.formats.saved_model.object_graph import SavedObjects, traces_of
 from tensorbrook._src.ops import resource_variables
 from tensorbrook._src.ops.sparse.tensor import SparseTensor
 from tensorbrook._src.ops.tensor_protos import shape_to_proto
@@ -49,14 +50,14 @@ def _tensor_info(value: Any, names: Iterator[str]) -> Any:
 class MetaGraph:
     """Builds `proto`. `files` has the source of each file that belongs among the assets."""
 
-    def __init__(self, root: Any, signatures: Any, tags: Sequence[str], with_saver: bool) -> None:
-        self._library = LibraryWriter()
+    def __init__(self, root: Any, signatures: Any, options: Any) -> None:
+        self._library = LibraryWriter(options.experimental_custom_gradients)
         self._nodes = Nodes(self._library, self._library.proto.node)
         self.objects = SavedObjects(root, signatures, self._library, self._nodes)
         self.files: dict[str, str] = {}
         self.proto = protos.MetaGraphDef(
             meta_info_def={
-                "tags": tags,
+                "tags": [SERVING, *(options.extra_tags or ())],
                 "tensorflow_version": build.VERSION,
                 "tensorflow_git_version": build.GIT_VERSION,
                 "stripped_default_attrs": True,
@@ -78,12 +79,13 @@ class MetaGraph:
         self.proto.collection_def["saved_model_main_op"].node_list.value.append(start)
         for key, concrete in self.objects.signatures.items():
             self._add_signature(key, concrete)
-        if with_saver:
+        if not options.experimental_skip_saver:
             self._add_saver()
+        for alias, functions in options.function_aliases.items():
+            for concrete in (x for each in nest.flatten(functions) for x in traces_of(each)):
+                name = self._library.name_of(concrete.graph)
+                self.proto.meta_info_def.function_aliases[name] = alias
         self.proto.graph_def.CopyFrom(self._library.proto)
-
-    def add_alias(self, alias: str, concrete: ConcreteFunction) -> None:
-        self.proto.meta_info_def.function_aliases[self._library.name_of(concrete.graph)] = alias
 
     def _variable(self, name: str, dtype: dtypes.DType, dims: Any) -> str:
         node = self._nodes.add(name, "VarHandleOp", dtype=dtype, shape=dims)
@@ -94,7 +96,7 @@ class MetaGraph:
         return self._nodes.add(name, "Placeholder", dtype=dtype, shape=dims).name
 
     def _add_asset(self, number: int, source: str) -> str:
-        """A loader feeds the path only once, so a variable keeps it. Gives the node that sets it."""
+        """A loader feeds the path only once, so a variable keeps it. Gives the assignment."""
         name = base = os.path.basename(source.rstrip("/"))
         count = 0
         while self.files.setdefault(name, source) != source:
@@ -148,7 +150,8 @@ class MetaGraph:
 
     def _restore(self, prefix: Tensor) -> Tensor:
         checkpoint = self.objects.checkpoint
-        stored, tensors = checkpoint.serialize()
+        with mode.init_scope():  # The graph must not read what it has yet to restore.
+            stored, tensors = checkpoint.serialize()
         keys = [
             convert_to_tensor(list(tensors), dtypes.string),
             wrap(np.full(len(tensors), b"", object)),
@@ -160,6 +163,6 @@ class MetaGraph:
                 if number in self.objects.variables:
                     resource_variables.ASSIGN_VARIABLE(obj.handle, values[key])
                 elif number in self.objects.tables and checkpoints.shared_attribute(obj):
-                    names = obj._serialize_to_tensors()
+                    names = [each.removeprefix(key) for each in values if each.startswith(key)]
                     obj._restore_from_tensors({name: values[key + name] for name in names})
         return prefix

@@ -53,7 +53,8 @@ def _as_object(value: Any) -> Any:
     return _Tuple(value) if type(value) is tuple and child is not None else child
 
 
-def _traces(function: Any) -> list[ConcreteFunction]:
+def traces_of(function: Any) -> list[ConcreteFunction]:
+    """What is saved of a function. One that has an input_signature is traced now."""
     if isinstance(function, ConcreteFunction):
         return [function]
     if function.input_signature is not None:
@@ -104,6 +105,7 @@ class SavedObjects:
                 self._add_functions(number, self._functions.get(id(obj), {}))
         self._link(0, {"signatures": (number := self._add_object(_SignatureMap()))})
         self._add_functions(number, self.signatures)
+        self._add_gradients()
         self._finish_tables()
 
     def _children(self, obj: Any) -> dict[str, Any]:
@@ -112,7 +114,7 @@ class SavedObjects:
         if functions:
             self._functions[id(obj)] = functions
             for each in functions.values():
-                _traces(each)
+                traces_of(each)
             members = _members(obj, self._cache)  # Tracing may have created variables.
         children = {name: _as_object(value) for name, value in members.items()}
         return {name: child for name, child in children.items() if child is not None}
@@ -167,6 +169,13 @@ class SavedObjects:
         self.tables[number] = tables.lifecycle(handle, f"table_{number}", in_checkpoint)
         return number
 
+    def _add_gradients(self) -> None:
+        self._library.with_gradients = False  # A rule may call the very function that it is for.
+        for name, rule in self._library.gradients.items():
+            self._library.proto.library.registered_gradients.add(
+                gradient_func=self._add_trace(rule), registered_op_type=name
+            )
+
     def _finish_tables(self) -> None:
         """Add the functions of the tables, once every function that may use one has been added."""
         for number, functions in self.tables.items():
@@ -198,7 +207,7 @@ class SavedObjects:
             }
             return {"bare_concrete_function": bare}
         names = []
-        for concrete in _traces(function):
+        for concrete in traces_of(function):
             try:
                 encoding.encode(concrete.structured_input_signature)
             except encoding.NotEncodableError as error:
@@ -225,6 +234,8 @@ class SavedObjects:
 
     def node_of(self, tensor: Tensor, user: str) -> int:
         """The node that stands for a tensor that the function named `user` has captured."""
+        if id(tensor) in self._library.closed_over:
+            return self._new_node(captured_tensor=self._library.closed_over[id(tensor)])
         if not isinstance(tensor, EagerTensor):
             raise ValueError(f"{user}() cannot be saved: it uses {tensor!r} of another graph")
         if _identity(tensor) in self._captured:

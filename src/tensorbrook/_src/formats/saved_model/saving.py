@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tensorbrook._src import protos
-from tensorbrook._src.core import errors, mode, nest
+from tensorbrook._src.core import errors, mode
 from tensorbrook._src.files import gfile
 from tensorbrook._src.formats.checkpoints import paths, writing
 from tensorbrook._src.formats.saved_model import folder
@@ -24,6 +24,7 @@ class SaveOptions:
 
     Args:
         function_aliases: Names by which converters can find the traces of some functions.
+        experimental_custom_gradients: Whether to trace and save custom gradients.
         experimental_skip_saver: Leave out the ops that sessions and servers restore variables by.
         extra_tags: Tags for the graph besides "serve".
     """
@@ -74,16 +75,8 @@ def save(obj: Any, export_dir: Any, signatures: Any = None, options: Any = None)
         raise ValueError(
             f"only a trackable object, such as a tf.Module, can be saved: {obj!r:.100}"
         )
-    options = options or SaveOptions()
     with mode.using(mode.EAGER):
-        tags = [folder.SERVING, *(options.extra_tags or ())]
-        model = MetaGraph(obj, signatures, tags, not options.experimental_skip_saver)
-        for alias, functions in options.function_aliases.items():
-            for each in nest.flatten(functions):
-                is_trace = isinstance(each, ConcreteFunction)
-                for concrete in [each] if is_trace else each._list_all_concrete_functions():
-                    model.add_alias(alias, concrete)
-        _write(model, gfile.as_path(export_dir))
+        _write(MetaGraph(obj, signatures, options or SaveOptions()), gfile.as_path(export_dir))
 
 
 def _copy(source: str, target: str) -> None:
