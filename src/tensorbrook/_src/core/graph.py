@@ -91,7 +91,7 @@ class SymbolicTensor(Tensor):
         """The value in `session`, or in the default one."""
         return run_in_session(self, feed_dict, session)
 
-    def __hash__(self) -> int:  # type: ignore[override]
+    def __hash__(self) -> int:
         if self.op.graph.building_function:
             raise TypeError(f"{self!r} is unhashable; use its `ref()` as a key")
         return id(self)
@@ -111,7 +111,7 @@ class SymbolicTensor(Tensor):
         raise NotImplementedError(self._has_no_value("converted to a NumPy array"))
 
     @property
-    def numpy(self) -> NoReturn:  # type: ignore[override]
+    def numpy(self) -> NoReturn:
         raise AttributeError(self._has_no_value("asked for its `numpy()`"))
 
     def __copy__(self) -> SymbolicTensor:

@@ -14,9 +14,9 @@ from tensorbrook._src.ops import resource_variables as ops, scopes, shaping
 from tensorbrook._src.state.variable import Variable
 
 VAR_HANDLE = Op(
-    "VarHandleOp(*, container: string = '', shared_name: string = '', dtype: type, shape: shape)"
-    " -> resource: resource",
-    kernel=lambda container, shared_name, dtype, shape: VariableStorage(dtype, shape, shared_name),
+    "VarHandleOp(*, container: string = '', shared_name: string = '', debug_name: string = '', "
+    "dtype: type, shape: shape, allowed_devices: list(string) = []) -> resource: resource",
+    kernel=lambda shared_name, dtype, shape, **labels: VariableStorage(dtype, shape, shared_name),
     shape=lambda **attrs: (),
     gradient=no_gradient,
     stateful=True,
@@ -26,13 +26,14 @@ VAR_HANDLE = Op(
 class GraphVariable(Variable):
     """It has no value until a session runs its `initializer`."""
 
+    graph: Any
     handle: Any
-    __hash__ = object.__hash__  # type: ignore[assignment]
+    __hash__ = object.__hash__
     __eq__, __ne__ = object.__eq__, object.__ne__
 
     def _initialize(self, value: Tensor) -> None:
         storage = self._storage
-        self.graph: Any = mode.current().graph
+        self.graph = mode.current().graph
         with self.graph.control_dependencies(None), scopes.name_scope(""):
             storage.name = self.graph.unique_name(storage.name, mark_as_used=False)
             attrs: Any = {"shared_name": storage.name, "dtype": self.dtype, "shape": storage.dims}

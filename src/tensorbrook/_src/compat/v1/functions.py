@@ -39,7 +39,7 @@ _HINTS = ("colocate_gradients_with_ops", "optimize", "use_cudnn_on_gpu", "valida
 
 def _parameter(text: str) -> inspect.Parameter:
     name, _, default = text.partition("=")
-    value = inspect.Parameter.empty
+    value: Any = inspect.Parameter.empty
     if default:
         value = _NAMED_DEFAULTS.get(default) or ast.literal_eval(default)
     return inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=value)
@@ -52,7 +52,7 @@ def _older(function: Callable[..., Any], parameters: str) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def adapted(*args: Any, **kwargs: Any) -> Any:
-        arguments = {}
+        arguments: dict[Any, Any] = {}
         for name, value in signature.bind(*args, **kwargs).arguments.items():
             new = name if name in taken else _RENAMED.get(name)
             if new in taken and value is not None:

@@ -126,7 +126,7 @@ class Optimizer:
             values = self._step(convert_to_tensor(g), *(each.read_value() for each in state))
             updates = [each.assign(value) for each, value in zip(state, values)]
         if variable.constraint is not None:
-            updates.append(variable.assign(variable.constraint(updates[0])))
+            updates.append(variable.assign(variable.constraint(convert_to_tensor(updates[0]))))
         return updates
 
     def minimize(

@@ -66,7 +66,7 @@ def _fill_empty_rows(indices: Tensor, values: Tensor, shape: Tensor, default: Te
 
 @translates("SparseSlice", "output_indices output_values output_shape")
 def _sparse_slice(*inputs: Tensor) -> list[Tensor]:
-    result = sparse_arrays.slice_(SparseTensor(*inputs[:3]), *inputs[3:])
+    result = sparse_arrays.slice_(SparseTensor(*inputs[:3]), inputs[3], inputs[4])
     return [result.indices, result.values, result.dense_shape]
 
 
@@ -99,7 +99,9 @@ def _ragged_to_tensor(
     if set(row_partition_types) == {"ROW_SPLITS"}:
         values = RaggedTensor.from_nested_row_splits(values, partitions, validate=False)
     elif row_partition_types == ["FIRST_DIM_SIZE", "VALUE_ROWIDS"]:
-        values = RaggedTensor.from_value_rowids(values, *partitions[::-1], validate=False)
+        values = RaggedTensor.from_value_rowids(
+            values, partitions[1], partitions[0], validate=False
+        )
     else:
         raise Unsupported.of(f"the partitions {row_partition_types} are not supported")
     return values.to_tensor(default, shape=None if shape.ndim == 0 else shape)

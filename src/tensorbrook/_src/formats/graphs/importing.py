@@ -64,12 +64,12 @@ class _Importer:
             return {each for each in sources if each.op not in frames.BACK_EDGES}
         return sources
 
-    def add_to(self, graph: Graph) -> dict[str, Operation]:
+    def add_to(self, graph: Graph) -> dict[str, ImportedOperation]:
         """Nothing is added if anything is wrong."""
         ordered = in_order({node: self._sources(node) for node in self._nodes.values()})
         with self._scratch.as_default():
             found = [self._infer(node) for node in ordered]
-        operations: dict[str, Operation] = {}
+        operations: dict[str, ImportedOperation] = {}
         for node, (definition, attrs, outputs) in zip(ordered, found):
             operation = ImportedOperation(
                 graph, definition, [], attrs, graph.unique_name(node.name)

@@ -113,7 +113,7 @@ class _GraphModel(RestoredObject):
             replay = Replay(self._self_model.nodes, self._self_state, feeds)
             return fill(results, replay.run(fetches, targets))
 
-        specs = {key: spec_of(inputs[key], key) for key in sorted(inputs)}
+        specs: dict[Any, Any] = {key: spec_of(inputs[key], key) for key in sorted(inputs)}
         return SavedTrace("pruned", CallType.of(parameters_of(), specs), body)
 
     def _signature(self, signature: Any) -> SavedTrace:

@@ -50,6 +50,8 @@ class Asset(Trackable):
 class RestoredObject(AutoTrackable):
     """Has the variables, functions and other objects that the saved one had."""
 
+    resource_handle: Tensor  # Only one that was a table or another resource has it.
+
 
 class _CallableObject(RestoredObject):
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
