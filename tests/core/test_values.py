@@ -433,3 +433,8 @@ def test_symbolic_slices_belong_where_their_values_do(tf):
     with tf.Graph().as_default() as graph:
         slices = tf.IndexedSlices(tf.constant([1.0], name="rows"), tf.constant([0]))
     assert (slices.name, slices.op.type, slices.graph) == ("rows:0", "Const", graph)
+
+
+def test_a_list_of_int32_tensors_widens_beside_int64_indices(tf):
+    scatter = tf.function(lambda size: tf.scatter_nd(tf.constant([[1]], tf.int64), [5], (size,)))
+    assert scatter(tf.constant(2)).numpy().tolist() == [0, 5]

@@ -71,7 +71,10 @@ def convert_to_tensor(
                 return converted.__tf_tensor__(dtype)
     hint = dtype_hint and dtypes.as_dtype(dtype_hint)
     if isinstance(value, (list, tuple)) and (first := _first_tensor(value)) is not None:
-        return _pack(value, dtype or dtypes.as_dtype(first.dtype), dtype is not None, name)
+        own = dtypes.as_dtype(first.dtype)
+        if own is dtypes.int32 and hint is dtypes.int64:
+            own = dtypes.int64
+        return _pack(value, dtype or own, dtype is not None, name)
     return from_array(to_array(value, dtype, hint), name)
 
 
