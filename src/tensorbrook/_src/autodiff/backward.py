@@ -113,12 +113,14 @@ def _calls_between(
     reached, calls = set(wanted), []
     for order in sorted(found):
         call = found[order]
-        needed = [
-            key(tensor) in reached and tensor.dtype in DIFFERENTIABLE for tensor in call.inputs
-        ]
+        needed = []
+        for tensor in call.inputs:
+            needed.append(key(tensor) in reached and tensor.dtype in DIFFERENTIABLE)
         if True in needed:
-            reached.update(key(y) for y in call.outputs if y.dtype in DIFFERENTIABLE)
             calls.append((call, needed))
+            for tensor in call.outputs:
+                if tensor.dtype in DIFFERENTIABLE:
+                    reached.add(key(tensor))
     return calls
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -22,6 +23,9 @@ from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.indexed_slices import IndexedSlices
 from tensorbrook._src.core.mode import executing_eagerly
 from tensorbrook._src.core.tensor import Tensor
+
+# Untracked tensors all have 0, but no path from a source leads through one.
+_identity = operator.attrgetter("trace_id")
 
 
 class GradientTape:
@@ -101,7 +105,7 @@ class GradientTape:
             self._used_up = True
         release = None if self._persistent else lambda: trace.clear(targets + known)
         found = dict(
-            zip(map(id, known), backward(targets, seeds, known, trace.producer, trace_id, release))
+            zip(map(id, known), backward(targets, seeds, known, trace.producer, _identity, release))
         )
         return pack_gradients(sources, [found.get(id(each)) for each in flat], unconnected)
 

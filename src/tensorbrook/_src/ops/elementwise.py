@@ -25,6 +25,8 @@ from tensorbrook._src.ops.composites import ELEMENTWISE, rule_for
 
 _current_mode, _ndarray, _NUMBERS = mode.current, np.ndarray, (float, int)
 
+_FIRST_AXIS = np.array(0, np.int32)
+
 
 class Unary(Protocol):
     op: Op
@@ -133,12 +135,11 @@ def binary(
     """As `unary`, with broadcasting. Each of the two gradients takes (g, x, y, z)."""
 
     def backward(call: Call, g: Tensor) -> list[Tensor | None]:
-        x, y = call.inputs
+        assert gradient
+        (x, y), (for_x, for_y), z = call.inputs, gradient, call.outputs[0]
         return [
-            unbroadcast(rule(g, x, y, call.outputs[0]), own, other) if rule and needed else None
-            for rule, needed, own, other in zip(
-                gradient or (None, None), call.needed, (x, y), (y, x)
-            )
+            unbroadcast(for_x(g, x, y, z), x, y) if for_x and call.needed[0] else None,
+            unbroadcast(for_y(g, x, y, z), y, x) if for_y and call.needed[1] else None,
         ]
 
     op = Op(
@@ -201,10 +202,10 @@ def unbroadcast(g: Tensor, own: Tensor, other: Tensor) -> Tensor:
     """Sum an output's gradient over the axes along which `own` was broadcast to `other`."""
     dims, other_dims = own.dims, other.dims
     if dims is not None and other_dims is not None:
-        if (dims == other_dims and None not in dims) or not other_dims:
+        if not other_dims or (other_dims in (dims, dims[1:]) and None not in other_dims):
             return g
         if dims == other_dims[1:] and None not in dims:  # A bias.
-            return OPS["Sum"](g, from_array(scalar_array(0, None, None)))
+            return OPS["Sum"](g, from_array(_FIRST_AXIS))
         added = len(other_dims) - len(dims)
         pairs = list(zip(((1,) * added + dims)[::-1], other_dims[::-1]))
         if all(mine is not None or theirs == 1 for mine, theirs in pairs):
