@@ -5,15 +5,14 @@ import pytest
 
 import tensorbrook
 from tensorbrook._src.compat.composed_ops import SIGNATURES
-from tensorbrook._src.compat.raw_ops import FIXED_ATTRS, HINT_ATTRS, all_ops
+from tensorbrook._src.formats.graphs.inventory import FIXED_ATTRS, HINT_ATTRS, all_ops
 
 REQUIRED = inspect.Parameter.empty
 # Ops that TensorFlow lacks, or declares otherwise. No saved graph can use them as they are.
 OUR_OWN = """
-    BoxComposite CacheDataset CustomGradient CycleDataset FixedLengthRecordDatasetV2 FlattenDataset
-    GroupByReducerDataset GroupByWindowDataset Imported ListDataset PaddedBatchDatasetV2
-    PyGeneratorDataset ResizeAreaGrad TFRecordDataset TensorDataset TensorSliceDataset
-    TextLineDataset UnboxComposite UnsupportedBranch
+    BoxComposite CacheDataset CustomGradient CycleDataset FlattenDataset GroupByReducerDataset
+    GroupByWindowDataset Imported ListDataset PaddedBatchDatasetV2 PyGeneratorDataset ResizeAreaGrad
+    TensorDataset TensorSliceDataset UnboxComposite UnsupportedBranch
 """.split()
 
 

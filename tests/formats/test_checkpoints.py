@@ -332,3 +332,26 @@ def test_keras_trains_on_from_the_other_runtime(oracle):
     exec(KERAS_MODEL + "checkpoint.read('c'); step()", last := {"tf": oracle})
     for actual, expected in zip(last["model"].weights, first["model"].weights, strict=True):
         np.testing.assert_allclose(actual.numpy(), expected.numpy(), atol=1e-5)
+
+
+@pytest.mark.parametrize("slots_exist", [False, True])
+@pytest.mark.parametrize("kind", ["AdamOptimizer", "RMSPropOptimizer", "AdagradOptimizer"])
+def test_a_v1_optimizer_goes_on_from_where_it_was_saved(writer, kind, slots_exist, tmp_path):
+    def start(tf):
+        optimizer = getattr(tf.compat.v1.train, kind)(0.1)
+        return tf.train.Checkpoint(optimizer=optimizer, x=tf.Variable([1.0, -2.0]))
+
+    def step(root):
+        root.optimizer.minimize(lambda: root.x**4, var_list=[root.x])
+
+    saved, restored = start(writer), start(tb)
+    step(saved)
+    step(saved)
+    path = saved.save(str(tmp_path / "model"))
+    if slots_exist:
+        step(restored)
+    status = restored.restore(path)
+    step(saved)
+    step(restored)
+    status.assert_consumed()
+    np.testing.assert_allclose(restored.x.numpy(), saved.x.numpy(), rtol=1e-5)

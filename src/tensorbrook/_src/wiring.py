@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tensorbrook._src.autodiff import jacobians
+from tensorbrook._src.core import graph
 from tensorbrook._src.core.op import Op
 from tensorbrook._src.ops import operators
 
@@ -17,5 +18,8 @@ def _deferred(module: str, name: str) -> Callable[..., Any]:
 
 def install() -> None:
     operators.install()
+    graph.export_graph = _deferred("formats.graphs.exporting", "graph_def")
+    graph.export_node = _deferred("formats.graphs.exporting", "node_def")
+    graph.export_attr = _deferred("formats.graphs.exporting", "get_attr")
     Op.accelerator = _deferred("runtime.eager_kernels", "run")
     jacobians.map_rows = _deferred("tracing.batching.vectorize", "map_rows_quietly")

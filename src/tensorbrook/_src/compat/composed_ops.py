@@ -80,7 +80,7 @@ _RULES: dict[str, training.Rule] = {
     "Adagrad": training.adagrad,
     "Adam": training.adam,
     "GradientDescent": training.gradient_descent,
-    "KerasMomentum": training._keras_momentum,
+    "KerasMomentum": training.keras_momentum,
     "Momentum": training.momentum,
     "ProximalAdagrad": _proximal_adagrad,
     "RMSProp": training.rms_prop,

@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import collections
-import functools
 import importlib
 import inspect
 import keyword
 import operator
-import pkgutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from tensorbrook._src.compat import helpers
 from tensorbrook._src.core import conversion, dtypes, errors, shapes
-from tensorbrook._src.core.op import OPS, Op
+from tensorbrook._src.core.op import OPS
 from tensorbrook._src.core.signature import Argument, Signature
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.formats.graphs.inventory import FIXED_ATTRS, HINT_ATTRS, all_ops
 from tensorbrook._src.ops import scopes
-
-_LAYERS_WITH_OPS = ("ops", "state", "autodiff", "tracing", "data", "formats")
 
 # Inputs and attrs that have another name in Python than in a saved graph.
 _RENAMED = {
@@ -32,36 +29,6 @@ _RENAMED = {
     "Squeeze": {"squeeze_dims": "axis"},
     "Where": {"input": "condition"},
 }
-# An op may leave out optional attrs of TensorFlow's. These never change a result,
-HINT_ATTRS = frozenset(
-    """
-    buffer_size_min cardinality_options legacy_autotune metadata parallel_copy replicate_on_split
-    slack_period use_locking validate_indices
-    """.split()
-)
-# and these are supported only at their defaults.
-FIXED_ATTRS = {
-    "Truncate": False,
-    "bad_indices_policy": "",
-    "batch_dims": 0,
-    "is_files": False,
-    "num_shards": 1,
-    "require_non_empty": False,
-    "shard": 0,
-    "use_node_name_sharing": False,
-    "validate_shape": False,
-    "vocab_file": "",
-}
-
-
-@functools.cache
-def all_ops() -> Mapping[str, Op]:
-    """Every op, including those of the families that nothing has imported yet."""
-    for layer in _LAYERS_WITH_OPS:
-        package = importlib.import_module(f"tensorbrook._src.{layer}")
-        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-            importlib.import_module(module.name)
-    return OPS
 
 
 def _boolean(value: Any) -> bool:

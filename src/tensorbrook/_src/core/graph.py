@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import contextvars
 import copy
-import importlib
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NoReturn
 
@@ -24,10 +23,10 @@ name_prefix = contextvars.ContextVar("tensorbrook.name_prefix", default="")
 default_session = contextvars.ContextVar[Any]("tensorbrook.default_session", default=None)
 _serial_numbers = itertools.count()
 
-
-def _exporter() -> Any:
-    """What turns graphs into protos. It needs protobuf, which most programs never load."""
-    return importlib.import_module("tensorbrook._src.formats.graphs.exporting")
+# Hooks that turn graphs into protos. They need protobuf, which most programs never load.
+export_graph: Callable[[Graph, bool], Any] = NotImplemented
+export_node: Callable[[Operation], Any] = NotImplemented
+export_attr: Callable[[Operation, str], Any] = NotImplemented
 
 
 def run_in_session(fetch: Any, feed_dict: Any = None, session: Any = None) -> Any:
@@ -196,11 +195,11 @@ class Operation(Call):
 
     @property
     def node_def(self) -> Any:
-        return _exporter().node_def(self)
+        return export_node(self)
 
     def get_attr(self, name: str) -> Any:
         """An attr's value. Strings are bytes, and shapes, tensors and functions are protos."""
-        return _exporter().get_attr(self, name)
+        return export_attr(self, name)
 
     def run(self, feed_dict: Any = None, session: Any = None) -> None:
         """Run it in `session`, or in the default one."""
@@ -397,7 +396,7 @@ class Graph(Collections):
     ) -> Any:
         """The graph as a GraphDef, with `_output_shapes` attrs if `add_shapes`."""
         errors.reject("Graph.as_graph_def", from_version=from_version)
-        return _exporter().graph_def(self, add_shapes)
+        return export_graph(self, add_shapes)
 
     @property
     def stateful(self) -> bool:

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import dtypes, log, nest
+from tensorbrook._src.core import dtypes, errors, log, nest
 from tensorbrook._src.core.conversion import convert_to_tensor, is_tensor
 from tensorbrook._src.core.graph import Operation
 from tensorbrook._src.core.op import Op, no_gradient
 from tensorbrook._src.core.specs import CompositeTensor
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.files import gfile
 from tensorbrook._src.ops import scopes
 from tensorbrook._src.ops.strings import numbers, text
 from tensorbrook._src.runtime import callbacks
@@ -26,10 +27,10 @@ def _print_kernel(input: np.ndarray, output_stream: str, end: str) -> None:
     data = input.item() + end.encode()
     if output_stream.startswith(_FILE_SCHEME):
         try:
-            with open(output_stream.removeprefix(_FILE_SCHEME), "ab") as file:
+            with gfile.GFile(output_stream.removeprefix(_FILE_SCHEME), "ab") as file:
                 file.write(data)
-        except OSError as error:
-            raise ValueError(f"cannot append to {output_stream}: {error.strerror}") from None
+        except errors.OpError as error:
+            raise ValueError(f"cannot append to {output_stream}: {error.message}") from None
     elif output_stream in _LOG_METHODS:
         line = input.item().decode(errors="backslashreplace")
         getattr(log.get_logger(), _LOG_METHODS[output_stream])("%s", line)

@@ -14,6 +14,7 @@ from tensorbrook._src.core.indexed_slices import IndexedSlices
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.formats.graphs import training
 from tensorbrook._src.ops import casts, creation, partitioning, scopes, segments, shaping
+from tensorbrook._src.state.trackable import Trackable
 from tensorbrook._src.state.variable import Variable
 
 
@@ -28,7 +29,7 @@ def _summed(slices: IndexedSlices) -> IndexedSlices:
     return IndexedSlices(total, indices)
 
 
-class Optimizer:
+class Optimizer(Trackable):
     """A subclass gives the first value of each of its slots, and the rule of a step."""
 
     GATE_NONE, GATE_OP, GATE_GRAPH = range(3)
@@ -74,6 +75,8 @@ class Optimizer:
                 )
                 for key, value in self._slot_values.items()
             }
+            for key, slot in self._slots[variable.ref()].items():
+                self._restore_slot_variable(key, variable, slot)
         return list(self._slots[variable.ref()].values())
 
     def compute_gradients(
@@ -245,9 +248,9 @@ class AdamOptimizer(Optimizer):
         return self._powers + super().variables()
 
     def _step(self, g: Tensor, *values: Tensor) -> list[Tensor]:
-        self._powers = self._powers or [
-            Variable(self._settings[index], False, name=f"beta{index}_power") for index in (1, 2)
-        ]
+        if not self._powers:
+            for beta, name in zip(self._settings[1:], ("beta1_power", "beta2_power")):
+                self._powers.append(self._track_trackable(Variable(beta, False, name=name), name))
         settings = [_setting(each, g) for each in (*self._powers, *self._settings)]
         return training.adam(*values, *settings, g)
 

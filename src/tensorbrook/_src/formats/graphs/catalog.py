@@ -3,39 +3,23 @@
 from __future__ import annotations
 
 import functools
-import importlib
-import pkgutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from tensorbrook._src.core import dtypes
 from tensorbrook._src.core.op import OPS, Op
 from tensorbrook._src.core.signature import Argument
+from tensorbrook._src.formats.graphs.inventory import FIXED_ATTRS, HINT_ATTRS, load_homes
 from tensorbrook._src.formats.graphs.nodes import Unsupported
 
-# Where an op may be defined, the likeliest first. Each is imported only once a search gets to it.
-_HOMES = (
-    "formats.graphs.translations",
-    "ops.nn.convolution_ops",
-    "ops.nn.softmax",
-    "ops.nn.pooling_ops",
-    "ops.nn.fused_batch_norm",
-    "formats.graphs.compositions",
-    "formats.graphs.training",
-    "ops",
-    "tracing",
-    "data",
-    "formats",
-)
-# An op may leave out optional attrs of TensorFlow's. These never change a result,
-_HINTS = frozenset(
+# The nodes of saved graphs may have a few more attrs that our ops leave out.
+_HINTS = HINT_ATTRS.union(
     """
-    config config_proto executor_type metadata output_shapes parallel_iterations use_cudnn_on_gpu
-    use_locking use_node_name_sharing validate_indices validate_shape
+    config config_proto executor_type output_shapes parallel_iterations use_cudnn_on_gpu
+    use_node_name_sharing validate_shape
     """.split()
 )
-# and these are supported only at their defaults.
-_FIXED = {"Truncate": False, "bad_indices_policy": "", "batch_dims": 0, "Tshape": dtypes.int32}
+_FIXED = FIXED_ATTRS | {"Tshape": dtypes.int32}
 
 
 class Translation(NamedTuple):
@@ -101,18 +85,10 @@ def output_count(output: Argument, attrs: Mapping[str, Any]) -> int:
     return attrs[output.count_name] if output.count_name else len(attrs[output.type])
 
 
-def _modules() -> Iterator[str]:
-    for home in _HOMES:
-        yield (name := f"tensorbrook._src.{home}")
-        path = getattr(importlib.import_module(name), "__path__", [])
-        yield from (each.name for each in pkgutil.walk_packages(path, f"{name}."))
-
-
 @functools.cache
 def find(name: str) -> Translation | Op | None:
     """What runs the nodes of an op. A translation comes before an op of the same name."""
-    for module in _modules():
-        importlib.import_module(module)
+    for _ in load_homes():
         if name in TRANSLATIONS or name in OPS:
             return TRANSLATIONS.get(name) or OPS[name]
     return None

@@ -6,7 +6,10 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from tensorbrook._src import protos
+from tensorbrook._src.core import dtypes
 from tensorbrook._src.core.graph import PLACEHOLDER, Graph, Operation, SymbolicTensor
 from tensorbrook._src.core.tensor import EagerTensor
 from tensorbrook._src.formats.graphs.catalog import output_count
@@ -16,29 +19,47 @@ from tensorbrook._src.ops import tensor_protos
 
 _PRODUCER = 2474  # The version of GraphDef that TensorFlow 2.21 writes.
 _FIELD_OF_KIND = dict(zip("string int float bool type shape tensor func".split(), VALUE_FIELDS))
+_KINDS = {
+    bool: "bool",
+    int: "int",
+    str: "string",
+    dtypes.DType: "type",
+    list: "list(type)",
+    np.ndarray: "tensor",
+    Graph: "func",
+}
 
 
 def _outer_name(tensor: SymbolicTensor) -> str:
     return tensor.name.removesuffix(":0")
 
 
-def _implied_kind(value: Any) -> str:
-    return "int" if isinstance(value, int) else "list(type)" if isinstance(value, list) else "type"
+def kind_of(value: Any) -> str:
+    """The kind of an attr that no signature declares. None and tuples are shapes."""
+    return next((kind for cls, kind in _KINDS.items() if isinstance(value, cls)), "shape")
 
 
-class _Exporter:
+def function_stem(graph: Graph) -> str:
+    return re.sub("[^A-Za-z0-9]", "_", graph.name)
+
+
+class Exporter:
+    """Fills the GraphDef `proto`."""
+
     def __init__(self) -> None:
         self.proto = protos.GraphDef(versions={"producer": _PRODUCER})
         self._names: dict[Graph, str] = {}
 
-    def _set(self, attr: Any, kind: str, value: Any) -> None:
+    def set_attr(self, owner: Any, name: str, kind: str, value: Any) -> None:
+        """Give an attr to a NodeDef or a FunctionDef."""
+        attr = owner.attr[name]
         field = _FIELD_OF_KIND[kind.removeprefix("list(").removesuffix(")")]
         encoders: dict[str, Callable[[Any], Any]] = {
             "s": lambda text: text.encode() if isinstance(text, str) else text,
             "type": lambda dtype: dtype.as_datatype_enum,
             "shape": tensor_protos.shape_to_proto,
             "tensor": tensor_protos.array_to_proto,
-            "func": lambda graph: protos.NameAttrList(name=self._function(graph)),
+            "func": lambda graph: protos.NameAttrList(name=self.function_name(graph)),
         }
         encode = encoders.get(field, lambda x: x)
         if kind.startswith("list"):
@@ -59,9 +80,9 @@ class _Exporter:
             signature = operation.definition.signature
             bound = signature.bind([x.dtype for x in operation.inputs], operation.attrs)
             for name, value in bound.items():
-                kind = signature.attr_kinds.get(name) or _implied_kind(value)
+                kind = signature.attr_kinds.get(name) or kind_of(value)
                 if kind.removeprefix("list(").removesuffix(")") in _FIELD_OF_KIND:
-                    self._set(node.attr[name], kind, value)
+                    self.set_attr(node, name, kind, value)
         node.name, node.op = operation.name, operation.type
         node.input.extend(map(name_of, operation.inputs))
         node.input.extend(f"^{each.name}" for each in operation.control_inputs)
@@ -78,10 +99,11 @@ class _Exporter:
                 last = operation.name
         return last
 
-    def _function(self, graph: Graph) -> str:
+    def function_name(self, graph: Graph) -> str:
+        """The name of a graph's FunctionDef, which is written the first time."""
         if graph in self._names:
             return self._names[graph]
-        name = f"__{re.sub('[^A-Za-z0-9]', '_', graph.name)}_{len(self._names)}"
+        name = f"__{function_stem(graph)}_{len(self._names)}"
         self._names[graph] = name
         arguments = {id(each): f"input__{i}" for i, each in enumerate(graph.parameters)}
 
@@ -112,10 +134,10 @@ class _Exporter:
             if operation in constants:
                 node.op = "Const"
                 del node.attr["shape"]
-                self._set(node.attr["value"], "tensor", constants[operation])
+                self.set_attr(node, "value", "tensor", constants[operation])
             if add_shapes:
                 all_dims = [each.dims for each in operation.outputs]
-                self._set(node.attr["_output_shapes"], "list(shape)", all_dims)
+                self.set_attr(node, "_output_shapes", "list(shape)", all_dims)
         imported = (x.node.library for x in graph.operations if isinstance(x, ImportedOperation))
         functions = {f.signature.name: f for x in dict.fromkeys(imported) for f in x.proto.function}
         for function in functions.values():
@@ -135,13 +157,13 @@ def _grouped_name(tensor: SymbolicTensor) -> str:
 
 
 def graph_def(graph: Graph, add_shapes: bool) -> Any:
-    exporter = _Exporter()
+    exporter = Exporter()
     exporter.add(graph, add_shapes)
     return exporter.proto
 
 
 def node_def(operation: Operation) -> Any:
-    _Exporter().fill(node := protos.NodeDef(), operation)
+    Exporter().fill(node := protos.NodeDef(), operation)
     return node
 
 

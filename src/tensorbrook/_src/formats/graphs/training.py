@@ -26,7 +26,7 @@ def momentum(
     return [x - (g * rate + total * decay * rate if use_nesterov else total * rate), total]
 
 
-def _keras_momentum(
+def keras_momentum(
     x: Tensor, total: Tensor, rate: Tensor, g: Tensor, decay: Tensor, use_nesterov: bool = False
 ) -> list[Tensor]:
     total = total * decay - g * rate
@@ -70,7 +70,7 @@ def _add(name: str, rule: Rule, count: int) -> None:
 
 _add("GradientDescent", gradient_descent, 1)
 _add("Momentum", momentum, 2)
-_add("KerasMomentum", _keras_momentum, 2)
+_add("KerasMomentum", keras_momentum, 2)
 _add("Adagrad", adagrad, 2)
 _add("RMSProp", rms_prop, 3)
 _add("Adam", adam, 3)

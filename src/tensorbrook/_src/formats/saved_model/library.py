@@ -44,19 +44,6 @@ ONLY_AT_DEFAULT = {
     "MaxPoolGradGrad": "explicit_paddings",
     "RandomDataset": "rerandomize_each_iteration",
 }
-_KINDS = {
-    bool: "bool",
-    int: "int",
-    str: "string",
-    dtypes.DType: "type",
-    list: "list(type)",
-    np.ndarray: "tensor",
-    Graph: "func",
-}
-
-
-def _kind_of(value: Any) -> str:
-    return next((kind for cls, kind in _KINDS.items() if isinstance(value, cls)), "shape")
 
 
 class Nodes:
@@ -74,11 +61,11 @@ class Nodes:
         """Add a NodeDef. An attr's kind follows from its value: None and tuples are shapes."""
         node = self._nodes.add(name=self.unique(name), op=op, input=inputs)
         for key, value in attrs.items():
-            self._library.set_attr(node, key, _kind_of(value), value)
+            self._library.set_attr(node, key, exporting.kind_of(value), value)
         return node
 
 
-class LibraryWriter(exporting._Exporter):
+class LibraryWriter(exporting.Exporter):
     """Fills the library of the GraphDef `proto`."""
 
     def __init__(self, with_gradients: bool) -> None:
@@ -90,19 +77,14 @@ class LibraryWriter(exporting._Exporter):
         # The bodies and conditions of loops are written apart, since they take one more argument.
         self._written: dict[tuple[Graph, bool], str] = {}
 
-    def set_attr(self, owner: Any, name: str, kind: str, value: Any) -> None:
-        self._set(owner.attr[name], kind, value)
-
-    def name_of(self, graph: Graph, loop_part: str = "") -> str:
+    def function_name(self, graph: Graph, loop_part: str = "") -> str:
         """The name of a graph's FunctionDef, which is written the first time."""
         key = graph, bool(loop_part)
         if key not in self._written:
-            stem = re.sub("[^A-Za-z0-9]", "_", graph.name)
+            stem = exporting.function_stem(graph)
             name = self._written[key] = f"__inference_{stem}_{len(self._written)}"
             self.proto.library.function.append(_FunctionWriter(self, graph, name, loop_part).proto)
         return self._written[key]
-
-    _function = name_of
 
 
 class _FunctionWriter:
@@ -239,7 +221,7 @@ class _FunctionWriter:
         if operation.type == "MaxPool3DGrad":
             attrs["TInput"] = attrs["T"]
         for name, value in attrs.items():
-            kind = signature.attr_kinds.get(name) or _kind_of(value)
+            kind = signature.attr_kinds.get(name) or exporting.kind_of(value)
             if kind == "state" or name in REDUNDANT.get(operation.type, ()):
                 continue
             default = signature.defaults.get(name, NotImplemented)
@@ -265,7 +247,7 @@ class _FunctionWriter:
         node = self._nodes.add(loop.name, "While", inputs, T=types)
         self._library.set_attr(node, "output_shapes", "list(shape)", all_dims)
         for part in ("cond", "body"):
-            node.attr[part].func.name = self._library.name_of(loop.attrs[part], part)
+            node.attr[part].func.name = self._library.function_name(loop.attrs[part], part)
         return node
 
     def _integer(self, value: int) -> str:

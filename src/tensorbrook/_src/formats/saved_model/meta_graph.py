@@ -83,7 +83,7 @@ class MetaGraph:
             self._add_saver()
         for alias, functions in options.function_aliases.items():
             for concrete in (x for each in nest.flatten(functions) for x in traces_of(each)):
-                name = self._library.name_of(concrete.graph)
+                name = self._library.function_name(concrete.graph)
                 self.proto.meta_info_def.function_aliases[name] = alias
         self.proto.graph_def.CopyFrom(self._library.proto)
 

@@ -220,7 +220,7 @@ class SavedObjects:
         return {"function": {"concrete_functions": names, "function_spec": spec}}
 
     def _add_trace(self, concrete: ConcreteFunction) -> str:
-        name = self._library.name_of(concrete.graph)
+        name = self._library.function_name(concrete.graph)
         outputs = type_of_result(concrete.structured_outputs).describe("output")
         saved = protos.SavedConcreteFunction(
             bound_inputs=[
