@@ -13,6 +13,10 @@ from tensorbrook._src.core.dtypes import OF_STORAGE, DType
 from tensorbrook._src.core.shapes import Dims, TensorShape
 from tensorbrook._src.core.storage import DEFAULT_DEVICE, Handle, Resource, Variant
 
+# glibc gives freed memory back to the system until it has seen one large block freed, and eager
+# loops would fault their temporaries in afresh at every step. This block is never touched.
+np.empty(24 << 20, np.uint8)
+
 _Unary = Callable[[Any], "Tensor"]
 _Binary = Callable[[Any, Any], "Tensor"]
 
