@@ -23,3 +23,13 @@ def oracle():
 def tf(request):
     """Each runtime in turn, so that a test's expectations are checked against TensorFlow too."""
     return __import__(request.param)
+
+
+@pytest.fixture
+def only_real_ops(monkeypatch):
+    """The registry without the ops that tests define, whichever tests have run before."""
+    from tensorbrook._src.core.op import OPS
+    from tensorbrook._src.runtime import callbacks  # noqa: F401 (no search by name loads its ops)
+
+    for name in [name for name in OPS if name.startswith("Test")]:
+        monkeypatch.delitem(OPS, name)

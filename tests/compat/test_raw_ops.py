@@ -60,7 +60,7 @@ def mismatches(op, registered, ours, theirs):
             yield f"{name} = {theirs[name]!r} is missing"
 
 
-def test_every_op_has_tensorflows_signature(oracle):
+def test_every_op_has_tensorflows_signature(oracle, only_real_ops):
     from tensorflow.python.framework import op_def_registry
 
     faults = {}

@@ -288,7 +288,7 @@ def test_a_failed_save_leaves_the_previous_model(tmp_path):
     close(tb.saved_model.load(tmp_path)(X), Model()(X))
 
 
-def test_every_op_is_tensorflows_or_is_known_not_to_be(oracle):
+def test_every_op_is_tensorflows_or_is_known_not_to_be(oracle, only_real_ops):
     from tensorflow.python.framework import op_def_registry
 
     assert catalog.find("NoSuchOp") is None  # The search imports every op.
