@@ -25,6 +25,12 @@ def _deferred(module: str, name: str) -> Callable[..., Any]:
     return lambda *args, **options: getattr(importlib.import_module(path), name)(*args, **options)
 
 
+def _load_accelerator(*arguments: Any) -> Any:
+    """It replaces itself, for looking a module up in each call would cost as much as a kernel."""
+    Op.accelerator = run = importlib.import_module("tensorbrook._src.runtime.eager_kernels").run
+    return run(*arguments)
+
+
 def _add_xla_devices() -> None:
     context.add_provider(
         "GPU",
@@ -55,7 +61,7 @@ def install() -> None:
     graph.build_operation = _deferred("formats.graphs.building", "create_op")
     operation.export_attr = _deferred("formats.graphs.exporting", "get_attr")
     context.run_in_parts = _deferred("tracing.spanning", "run")
-    Op.accelerator = _deferred("runtime.eager_kernels", "run")
+    Op.accelerator = _load_accelerator
     composites.map_fn = _deferred("tracing.control_flow.folds", "map_fn")
     repeats.runner_for = _deferred("runtime.runner", "Runner")
     jacobians.map_rows = _deferred("tracing.batching.vectorize", "map_rows_quietly")

@@ -17,7 +17,6 @@ from tensorbrook._src.core.tensor import EagerTensor, Tensor, wrap
 
 _DEEPEST_NESTING = 64  # NumPy's limit on rank.
 _REMEMBERED_SCALARS = 4096
-_scalars: dict[tuple[Any, ...], np.ndarray] = {}
 _converters: list[tuple[int, Any, Callable[..., Any]]] = []
 
 # For each kind of Python value, the kinds of dtype that may be asked for.
@@ -177,22 +176,33 @@ def _pack(values: Sequence[Any], dtype: DType, casting: bool, name: str | None =
     return OPS["Pack"](*items, name=name or "packed")
 
 
-def scalar_array(value: Any, dtype: DType | None, hint: DType | None) -> np.ndarray:
-    """The array for a Python number. Programs use the same few again and again."""
-    # 0.0 and -0.0 are equal as keys, and so are 1 and 1.0.
-    key = (value or repr(value), type(value), dtype, hint)
-    array = _scalars.get(key)
-    if array is None:
-        if len(_scalars) >= _REMEMBERED_SCALARS:
-            _scalars.clear()
-        array = _scalars[key] = mode.kernel_context().run(_from_python, value, dtype, hint)
-    return array
+class _Scalars(dict[Any, np.ndarray]):
+    """The arrays for Python numbers of one type. Programs use the same few again and again."""
+
+    def __init__(self, dtype: DType | None, hint: DType | None) -> None:
+        self._dtype, self._hint = dtype, hint
+
+    def __missing__(self, value: Any) -> np.ndarray:
+        key = value or repr(value)  # 0.0 and -0.0 are equal as keys.
+        array = self.get(key)
+        if array is None:
+            if len(self) >= _REMEMBERED_SCALARS:
+                self.clear()
+            convert = mode.kernel_context().run
+            array = self[key] = convert(_from_python, value, self._dtype, self._hint)
+        return array
+
+
+_TYPES = set(dtypes.BY_NAME.values())
+# By the number's type, since 1 and 1.0 are equal as keys too, and then by dtype or hint.
+SCALARS = {kind: {each: _Scalars(each, None) for each in _TYPES} for kind in (float, int, bool)}
+_HINTED = {kind: {each: _Scalars(None, each) for each in (None, *_TYPES)} for kind in SCALARS}
 
 
 def to_array(value: Any, dtype: DType | None = None, hint: DType | None = None) -> np.ndarray:
     """An array of a tensor dtype that shares no memory with `value`."""
-    if type(value) in (float, int):
-        return scalar_array(value, dtype, hint)
+    if type(value) in SCALARS:
+        return (_HINTED if dtype is None else SCALARS)[type(value)][dtype or hint][value]
     if isinstance(value, TensorShape):
         if not value.is_fully_defined():
             raise ValueError(f"the partly known shape {value} cannot become a tensor")

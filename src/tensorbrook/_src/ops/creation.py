@@ -14,7 +14,7 @@ from tensorbrook._src.core.conversion import (
     convert_to_indices,
     convert_to_tensor,
     from_array,
-    scalar_array,
+    to_array,
 )
 from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.errors import reject
@@ -99,7 +99,7 @@ def ones(
     shape: Any, dtype: Any = dtypes.float32, name: str | None = None, layout: None = None
 ) -> Tensor:
     """A tensor of ones."""
-    return _filled(shape, scalar_array(True, dtypes.as_dtype(dtype), None), name or "ones", layout)
+    return _filled(shape, to_array(True, dtypes.as_dtype(dtype)), name or "ones", layout)
 
 
 ZEROS_LIKE = Op(

@@ -10,12 +10,12 @@ import numpy as np
 
 from tensorbrook._src.core import dtypes, ir, mode, shapes
 from tensorbrook._src.core.conversion import (
+    SCALARS,
     convert_alike,
     convert_to_indices,
     convert_to_tensor,
     from_array,
     is_tensor,
-    scalar_array,
 )
 from tensorbrook._src.core.dtypes import OF_STORAGE, DType
 from tensorbrook._src.core.mode import EAGER, kernel_context
@@ -23,7 +23,7 @@ from tensorbrook._src.core.op import OPS, Call, Op, Rule, no_gradient
 from tensorbrook._src.core.tensor import EagerTensor, Operators, Tensor, as_storage, wrap
 from tensorbrook._src.ops.composites import ELEMENTWISE, rule_for
 
-_current_mode, _ndarray, _NUMBERS = mode.current, np.ndarray, (float, int)
+_current_mode, _ndarray = mode.current, np.ndarray
 
 _FIRST_AXIS = np.array(0, np.int32)
 # For ops that NumPy is slow at: the size from which generated code repays a longer way to it.
@@ -175,20 +175,33 @@ def binary(
 def with_eager_shortcut(op: Op, general: Rule, swapped: bool = False) -> Rule:
     """`general`, with the hottest path there is written out before it: a plain eager `op(x, y)`."""
     kernel, types = op.kernel, op.signature.types["T"]
+    keeps_type = op.signature.outputs[0].type == "T"
 
     def function(x: Any, y: Any, name: str | None = None) -> Tensor:
         if swapped:
             x, y = y, x
         if _current_mode() is EAGER:
             try:
-                dtype = y.dtype if type(x) in _NUMBERS else x.dtype
-                a = x.storage if type(x) is EagerTensor else _operand(x, dtype)
-                b = y.storage if type(y) is EagerTensor and y.dtype is dtype else _operand(y, dtype)
+                kind = type(x)
+                if kind is EagerTensor:
+                    dtype, a = x.dtype, x.storage
+                elif kind is float or kind is int:
+                    dtype = y.dtype
+                    a = SCALARS[kind][dtype][x]
+                else:
+                    dtype, a = x.dtype, x.handle.storage.array
+                kind = type(y)
+                if kind is float or kind is int:
+                    b = SCALARS[kind][dtype][y]
+                elif y.dtype is not dtype:
+                    raise TypeError
+                else:
+                    b = y.storage if kind is EagerTensor else y.handle.storage.array
                 if dtype in types:
                     array = kernel_context().run(kernel, a, b)
                     result = EagerTensor()
                     result.storage = array = array if type(array) is _ndarray else as_storage(array)
-                    result.dtype = OF_STORAGE[array.dtype]
+                    result.dtype = dtype if keeps_type else OF_STORAGE[array.dtype]
                     return result
             except Exception:
                 pass  # The general way takes more kinds of operand, and words errors well.
@@ -197,15 +210,6 @@ def with_eager_shortcut(op: Op, general: Rule, swapped: bool = False) -> Rule:
         return general(x, y) if name is None else general(x, y, name)
 
     return function
-
-
-def _operand(value: Any, dtype: DType) -> Any:
-    """The array of a Python number or a variable. Anything else raises."""
-    if type(value) in _NUMBERS:
-        return scalar_array(value, dtype, None)
-    if value.dtype is not dtype:
-        raise TypeError
-    return value.handle.storage.array
 
 
 def unbroadcast(g: Tensor, own: Tensor, other: Tensor) -> Tensor:

@@ -180,6 +180,7 @@ CROSS_ENTROPY = Op(
     lower=_lower_dense,
     types=dtypes.FLOATS,
     optional_gradients=[1],
+    native_from=0,
 )
 
 
@@ -228,6 +229,7 @@ SPARSE_CROSS_ENTROPY = Op(
     types={"T": dtypes.FLOATS, "Tlabels": dtypes.INDICES},
     self_checking=True,
     optional_gradients=[0, 1],
+    native_from=0,
 )
 
 
