@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -17,6 +18,8 @@ from tensorbrook._src.core.tensor import EagerTensor, Tensor, wrap
 
 _DEEPEST_NESTING = 64  # NumPy's limit on rank.
 _REMEMBERED_SCALARS = 4096
+_FITS_FLOAT32 = 3.4e38
+_ONLY_INT = frozenset([int])
 _converters: list[tuple[int, Any, Callable[..., Any]]] = []
 
 # For each kind of Python value, the kinds of dtype that may be asked for.
@@ -98,11 +101,14 @@ def convert_alike(values: Iterable[Any], dtype_hint: Any = None) -> list[Tensor]
 
 def convert_to_indices(value: Any) -> Tensor:
     """A shape, axis or index argument. An empty one is int32, and NumPy's other integers int64."""
-    if type(value) is int or (type(value) in (tuple, list) and {*map(type, value)} <= {int}):
-        try:
-            return from_array(np.array(value, np.int32))
-        except OverflowError:
-            return from_array(np.array(value, np.int64))
+    kind = type(value)
+    if kind is int or ((kind is list or kind is tuple) and _ONLY_INT.issuperset(map(type, value))):
+        if kind is not int and len(value) > _DEEPEST_NESTING:
+            return from_array(_index_array(value))
+        known = _index_tensor(value if kind is int else tuple(value))
+        return known if mode.current() is EAGER else from_array(known.storage)
+    if kind is EagerTensor:
+        return value
     tensor = convert_to_tensor(value)
     if is_tensor(value) or tensor.dtype in dtypes.INDICES:
         return tensor
@@ -111,6 +117,18 @@ def convert_to_indices(value: Any) -> Tensor:
     if tensor.dtype.is_floating and _holds_tensors(value):
         return OPS["Cast"](tensor, DstT=dtypes.int32)  # Keras computes kernel sizes as floats.
     return convert_to_tensor(value, dtypes.int64) if tensor.dtype.is_integer else tensor
+
+
+def _index_array(value: int | Sequence[int]) -> np.ndarray:
+    try:
+        return np.array(value, np.int32)
+    except OverflowError:
+        return np.array(value, np.int64)
+
+
+@functools.lru_cache(_REMEMBERED_SCALARS)
+def _index_tensor(value: int | tuple[int, ...]) -> Tensor:
+    return wrap(_index_array(value))
 
 
 def _holds_tensors(value: Any) -> bool:
@@ -203,6 +221,10 @@ def to_array(value: Any, dtype: DType | None = None, hint: DType | None = None) 
     """An array of a tensor dtype that shares no memory with `value`."""
     if type(value) in SCALARS:
         return (_HINTED if dtype is None else SCALARS)[type(value)][dtype or hint][value]
+    if type(value) is np.ndarray and value.dtype.kind in "fib" and value.dtype.isnative:
+        own = OF_STORAGE.get(value.dtype)
+        if own is not None and (dtype or hint or own) is own:
+            return value.astype(own.numpy, order="C")
     if isinstance(value, TensorShape):
         if not value.is_fully_defined():
             raise ValueError(f"the partly known shape {value} cannot become a tensor")
@@ -283,6 +305,8 @@ def _default_dtype(array: np.ndarray, leaves: list[Any]) -> DType:
         )
         first = next((each for each in kinds if each.is_floating), dtypes.float32)
         if first is not dtypes.float32:
+            return first
+        if np.vdot(array, array) < _FITS_FLOAT32**2:  # The quickest sign that all is in range.
             return first
         largest = np.abs(array[np.isfinite(array)]).max(initial=0)
         if math.isinf(np.float32(largest)):

@@ -6,14 +6,17 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from tensorbrook._src.core import errors, mode, shapes
-from tensorbrook._src.core.dtypes import DType
+from tensorbrook._src.core.dtypes import OF_STORAGE, DType
 from tensorbrook._src.core.mode import EAGER, kernel_context
 from tensorbrook._src.core.signature import Signature
 from tensorbrook._src.core.tensor import EagerTensor, HandleTensor, Tensor, wrap
 
 Rule = Callable[..., Any]
 OPS: dict[str, Op] = {}
+_current_mode, _ndarray = mode.current, np.ndarray
 _storage_of, _dtype_of = operator.attrgetter("storage"), operator.attrgetter("dtype")
 
 
@@ -96,11 +99,11 @@ class Op:
 
     def __call__(self, *inputs: Tensor, name: str | None = None, **attrs: Any) -> Any:
         """Dispatch: run the op or add it to the graph being traced, then tell any recorders."""
+        current = _current_mode()
+        if current is EAGER:
+            return self._run(inputs, self._defaults | attrs if attrs else self._defaults)
         if self._defaults:
             attrs = self._defaults | attrs
-        current = mode.current()
-        if current is EAGER:
-            return self._run(inputs, attrs)
         if current.graph is not None:
             result = self.from_list(current.graph.add(self, inputs, attrs, name).outputs)
         elif current.executor is not None:
@@ -138,7 +141,13 @@ class Op:
             result = kernel_context().run(self.kernel, *arrays, **attrs)
         except Exception as error:
             raise self.explain(error, inputs, attrs, errors.user_line()) from error.__cause__
-        return wrap(result) if self.single_output else list(map(wrap, result or ()))
+        if not self.single_output:
+            return list(map(wrap, result or ()))
+        if type(result) is not _ndarray:
+            return wrap(result)
+        tensor = EagerTensor()  # As `wrap` would, less the call.
+        tensor.storage, tensor.dtype = result, OF_STORAGE[result.dtype]
+        return tensor
 
     def _run_elsewhere(self, inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Any:
         self.check_in_scope(inputs)

@@ -14,7 +14,6 @@ from tensorbrook._src.core.conversion import (
     convert_alike,
     convert_to_indices,
     convert_to_tensor,
-    from_array,
     is_tensor,
 )
 from tensorbrook._src.core.dtypes import OF_STORAGE, DType
@@ -25,7 +24,6 @@ from tensorbrook._src.ops.composites import ELEMENTWISE, rule_for
 
 _current_mode, _ndarray = mode.current, np.ndarray
 
-_FIRST_AXIS = np.array(0, np.int32)
 # For ops that NumPy is slow at: the size from which generated code repays a longer way to it.
 NATIVE_FROM = 1 << 14
 
@@ -222,7 +220,7 @@ def unbroadcast(g: Tensor, own: Tensor, other: Tensor) -> Tensor:
         if not other_dims or (other_dims in (dims, dims[1:]) and None not in other_dims):
             return g
         if dims == other_dims[1:] and None not in dims:  # A bias.
-            return OPS["Sum"](g, from_array(_FIRST_AXIS))
+            return OPS["Sum"](g, convert_to_indices(0))
         added = len(other_dims) - len(dims)
         pairs = list(zip(((1,) * added + dims)[::-1], other_dims[::-1]))
         if all(mine is not None or theirs == 1 for mine, theirs in pairs):

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from tensorbrook._src.core import dtypes, ir, mode, shapes, static
-from tensorbrook._src.core.conversion import convert_to_indices, convert_to_tensor, from_array
+from tensorbrook._src.core.conversion import convert_to_indices, convert_to_tensor
 from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.op import Call, Op, Rule, no_gradient
 from tensorbrook._src.core.shapes import Dims
@@ -38,21 +38,12 @@ class Reduction(Protocol):
     ) -> Tensor: ...
 
 
-@functools.lru_cache(256)
-def _axes_array(axes: int | tuple[int, ...]) -> np.ndarray:
-    return np.array(axes, np.int32)
-
-
 def _axes_of(x: Tensor, axis: Any) -> Tensor:
     """An `axis` argument as a tensor. None stands for all the axes of `x`."""
-    if axis is None:
-        rank = x.ndim
-        if rank is None:
-            return creation.range_(shaping.rank(x))
-        return from_array(_axes_array(tuple(range(rank))))
-    if type(axis) is int and -64 < axis < 64:
-        return from_array(_axes_array(axis))
-    return convert_to_indices(axis)
+    if axis is not None:
+        return convert_to_indices(axis)
+    rank = x.ndim
+    return creation.range_(shaping.rank(x)) if rank is None else convert_to_indices([*range(rank)])
 
 
 def _reduced_dims(x: Tensor, axes: Tensor, keep_dims: bool) -> Dims:
