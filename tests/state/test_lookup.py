@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+import tensorbrook
+
 
 def listed(tensor):
     return np.asarray(tensor).tolist()
@@ -103,3 +105,26 @@ def test_line_ends_in_a_vocabulary(tf, tmp_path):
     assert load(b"a\r\nb\rc\nd")[tf.constant(["a", "b\rc", "d"])].numpy().tolist() == [0, 1, 2]
     with pytest.raises(tf.errors.OutOfRangeError):
         load(b"")
+
+
+def test_a_session_must_initialize_a_static_table(tf):
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["a"], [1]), -1)
+        found = table.lookup(tf.constant(["a", "b"]))
+        with pytest.raises(tf.errors.FailedPreconditionError):
+            session.run(found)
+        with pytest.raises(tf.errors.AbortedError):
+            session.run(table.export())
+        assert session.run(table.size()) == 0
+        session.run(tf.compat.v1.tables_initializer())
+        assert session.run(found).tolist() == [1, -1]
+
+
+def test_an_empty_static_table_can_be_saved(tmp_path):
+    model, none = tensorbrook.Module(), tensorbrook.constant([], tensorbrook.int64)
+    model.table = tensorbrook.lookup.StaticHashTable(
+        tensorbrook.lookup.KeyValueTensorInitializer(none, none), -1
+    )
+    model.find = tensorbrook.function(lambda: model.table[tensorbrook.constant(1, "int64")], [])
+    tensorbrook.saved_model.save(model, tmp_path)
+    assert tensorbrook.saved_model.load(tmp_path).find() == -1

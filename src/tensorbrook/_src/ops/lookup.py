@@ -22,6 +22,7 @@ from tensorbrook._src.ops.strings import hashes
 from tensorbrook._src.ops.strings.items import as_bytes
 
 LINE_NUMBER, WHOLE_LINE = -1, -2
+_NOT_INITIALIZED = "the table is not initialized: run its initializer first"
 _TABLE_ATTRS = (
     "container: string = '', shared_name: string = '', key_dtype: type, value_dtype: type"
 )
@@ -42,6 +43,7 @@ class Table(Resource):
         self.key_dims = reserved[0].shape if reserved else ()
         self.value_dims = tuple(value_shape)
         self.entries: dict[Any, Any] = {}
+        self.is_initialized = mutable
         self.empty_key: Any = reserved[0] if reserved else None
         self.reserved = {key for array in reserved for key in _rows(array, self.key_dims)}
         if len(self.reserved) < len(reserved) or any(x.shape != self.key_dims for x in reserved):
@@ -69,6 +71,8 @@ class Table(Resource):
         return zip(self._keys(keys), _rows(values, self.value_dims))
 
     def find(self, keys: np.ndarray, default: np.ndarray) -> np.ndarray:
+        if not self.is_initialized:
+            raise errors.FailedPreconditionError.of(_NOT_INITIALIZED)
         _check_dtype("default values", default, self.value_dtype)
         dims = self.result_dims(keys.shape) or ()
         if default.shape not in (self.value_dims, dims):
@@ -102,9 +106,11 @@ class Table(Resource):
             entries[key] = value
         if not self.mutable and self.entries and self.entries != entries:
             raise errors.FailedPreconditionError.of("the table is initialized already")
-        self.entries = entries
+        self.entries, self.is_initialized = entries, True
 
     def export(self) -> list[np.ndarray]:
+        if not self.is_initialized:
+            raise errors.AbortedError.of(_NOT_INITIALIZED)
         if self.reserved:
             return self._buckets()
         entries = self.entries.copy()

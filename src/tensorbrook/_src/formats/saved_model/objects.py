@@ -30,6 +30,7 @@ from tensorbrook._src.formats.saved_model.functions import (
 )
 from tensorbrook._src.formats.saved_model.options import LoadOptions, VariablePolicy
 from tensorbrook._src.ops.tensor_protos import dtype_from_enum, shape_from_proto
+from tensorbrook._src.ops.lookup import Table
 from tensorbrook._src.state.trackable import AutoTrackable, Trackable, tracked
 from tensorbrook._src.state.variable import Variable
 from tensorbrook._src.tracing.parameters import CallType, Parameters
@@ -202,6 +203,9 @@ class ObjectLoader:
     def _initialize_resource(self, index: int, saved: Any) -> None:
         if saved.HasField("resource"):
             self._objects[index]._initialize()
+            contents = getattr(self._objects[index].resource_handle, "contents", None)
+            if isinstance(contents, Table):  # We save no initializer for an empty table.
+                contents.is_initialized = True
 
     def _restore(self, index: int, saved: Any) -> None:
         """Hand its stored values to an object that is no variable, such as a mutable table."""
