@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from typing import Any
 
 from tensorbrook._src import protos
 from tensorbrook._src.core import mode, replication
-from tensorbrook._src.files import gfile
+from tensorbrook._src.files import gfile, switching
 from tensorbrook._src.formats.checkpoints import paths, writing
 from tensorbrook._src.formats.saved_model import folder
 from tensorbrook._src.formats.saved_model.meta_graph import MetaGraph
@@ -60,7 +61,7 @@ def _write(model: MetaGraph, export_dir: str) -> None:
     data, draft = main.SerializeToString(deterministic=True), folder.draft_of(export_dir)
     if folder.current(export_dir) == draft:
         _publish(export_dir)
-    _discard_tree(draft)
+    _discard_draft(export_dir)
     assets = gfile.join(draft, folder.ASSETS_DIRECTORY)
     try:
         gfile.makedirs(assets)
@@ -73,14 +74,34 @@ def _write(model: MetaGraph, export_dir: str) -> None:
         old = gfile.join(export_dir, _MAIN)
         paths.discard(gfile.join(export_dir, _FINGERPRINT))
         # No reader may pair a graph with the files of another. New values alone take one step.
-        if model.files or not gfile.exists(old) or gfile.read_bytes(old) != data:
+        if gfile.exists(old) and (model.files or gfile.read_bytes(old) != data):
+            if switching.Switch(export_dir, draft).turn():
+                return _remove_leftovers(export_dir)
             paths.discard(old)
         paths.discard(gfile.join(export_dir, folder.SAVED_MODEL_FILENAME_PBTXT))
         gfile.sync_folder(export_dir)
         _publish(export_dir)
     finally:
         if folder.current(export_dir) != draft:
-            _discard_tree(draft)
+            _discard_draft(export_dir)
+
+
+def _discard_draft(export_dir: str) -> None:
+    switching.Switch(export_dir, draft := folder.draft_of(export_dir)).settle()
+    _discard_tree(draft)
+
+
+def _remove_leftovers(export_dir: str) -> None:
+    """What the old model had beside the files that were replaced, and a reader might take."""
+    draft = folder.draft_of(export_dir)
+    shards = paths.existing_shards(folder.checkpoint_of(export_dir))
+    names = [os.path.relpath(each, export_dir) for each in shards]
+    names.append(folder.SAVED_MODEL_FILENAME_PBTXT)
+    for asset in gfile.listdir(gfile.join(draft, folder.ASSETS_DIRECTORY)):
+        part = gfile.join(folder.ASSETS_DIRECTORY, asset)
+        names += [gfile.join(part, x) for x in switching.files_in(gfile.join(export_dir, part))]
+    stale = [name for name in names if not gfile.exists(gfile.join(draft, name))]
+    paths.discard(*(gfile.join(export_dir, name) for name in stale))
 
 
 def _publish(export_dir: str) -> None:
