@@ -1,5 +1,6 @@
 """Work grows in proportion to the size of a program. Python calls are counted, not seconds."""
 
+import gc
 import sys
 
 import pytest
@@ -59,7 +60,15 @@ def many_lifted_variables(size):
     assert copies[-1] == 2
 
 
-@pytest.mark.parametrize("work", [long_chain, many_loops, many_lifted_variables])
+def many_small_runs(size):
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        for each in [tf.constant(1) + index for index in range(size // 2)]:
+            session.run(each)
+        for index in range(size // 2):
+            assert session.run(tf.constant(index)) == index
+
+
+@pytest.mark.parametrize("work", [long_chain, many_loops, many_lifted_variables, many_small_runs])
 def test_four_times_the_size_is_about_four_times_the_work(work):
     work(20)
     assert calls_in(work, 400) < 4.4 * calls_in(work, 100)
@@ -69,3 +78,15 @@ def test_a_trace_for_a_new_shape_is_not_compared_with_all_the_others(monkeypatch
     f = tf.function(lambda x: x)
     monkeypatch.setattr("tensorbrook._src.tracing.parameters.CallType.covers", None)
     assert [f(tf.zeros([size])).shape for size in range(4)] == [[0], [1], [2], [3]]
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_the_collector_is_left_as_it_was(enabled):
+    (gc.enable if enabled else gc.disable)()
+    try:
+        long_chain(3)
+        with pytest.raises(ValueError), tf.Graph().as_default():
+            tf.import_graph_def(tf.compat.v1.GraphDef(node=[{"name": "a", "input": ["b"]}]))
+        assert gc.isenabled() == enabled
+    finally:
+        gc.enable()

@@ -8,7 +8,7 @@ from typing import Any
 from tensorbrook._src.autodiff.backward import Gradient, backward, zeros_for
 from tensorbrook._src.autodiff.jacobians import jacobians
 from tensorbrook._src.autodiff.sources import UnconnectedGradients, tracked_tensor
-from tensorbrook._src.core import mode, shapes
+from tensorbrook._src.core import collector, mode, shapes
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.graph import Graph, Operation, SymbolicTensor
 from tensorbrook._src.core.indexed_slices import IndexedSlices
@@ -26,6 +26,7 @@ class _Snapshot(Call):
         self.order = operation.order
 
 
+@collector.paused()
 def backward_in_graph(
     targets: Sequence[Tensor],
     seeds: Sequence[Gradient | None],

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import errors, mode, static
+from tensorbrook._src.core import collector, errors, mode, static
 from tensorbrook._src.core.graph import Operation, SymbolicTensor
 from tensorbrook._src.core.tensor import as_storage, wrap
 
@@ -41,6 +41,7 @@ def _getter(slots: Sequence[int]) -> Callable[[list[Any]], Sequence[Any]]:
 class Interpreter:
     """`bound` holds the storages, by tensor id, that are the same in every call."""
 
+    @collector.paused()
     def __init__(
         self,
         operations: Sequence[Operation],
@@ -61,15 +62,13 @@ class Interpreter:
         self._outputs = list(map(slot_of, outputs))
         self._steps, used_later = [], set(self._outputs)
         for operation in reversed(operations):
-            reads, writes = (
-                list(map(slot_of, operation.inputs)),
-                list(map(slot_of, operation.outputs)),
-            )
+            reads = tuple(map(slot_of, operation.inputs))
+            writes = tuple(map(slot_of, operation.outputs))
             checked = operation.definition.self_checking or static.is_fully_checked(
                 operation.inputs, operation.outputs
             )
             self._work += WORK_PER_OP + _WORK_PER_SHAPE_RULE * (not checked)
-            last_uses = {*reads, *writes} - used_later
+            last_uses = tuple({*reads, *writes} - used_later)
             self._steps.append((operation, checked, _getter(reads), writes, last_uses))
             used_later.update(reads)
         self._steps.reverse()

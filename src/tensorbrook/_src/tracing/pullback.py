@@ -11,7 +11,7 @@ from typing import Any
 
 from tensorbrook._src.autodiff.backward import Gradient
 from tensorbrook._src.autodiff.symbolic import backward_in_graph
-from tensorbrook._src.core import mode, nest, static
+from tensorbrook._src.core import collector, mode, nest, static
 from tensorbrook._src.core.dtypes import DIFFERENTIABLE
 from tensorbrook._src.core.graph import CONST, Graph, Operation, SymbolicTensor
 from tensorbrook._src.core.op import Call
@@ -118,6 +118,7 @@ class Pullback:
         residuals: Tensors of `forward`, and any from outside it that custom gradients use.
     """
 
+    @collector.paused()
     def __init__(
         self,
         graph: Graph,

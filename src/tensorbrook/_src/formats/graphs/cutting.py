@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from tensorbrook._src.core import mode, nest
@@ -24,9 +24,9 @@ def _port(tensor: SymbolicTensor) -> Port:
     return Port(tensor.op.name, tensor.value_index)
 
 
-def _node(operation: Operation, position: int) -> Node:
+def _node(operation: Operation) -> Node:
     inputs, after = list(map(_port, operation.inputs)), [x.name for x in operation.control_inputs]
-    node = Node(operation.name, operation.type, inputs, after, position)
+    node = Node(operation.name, operation.type, inputs, after, operation.order)
     if isinstance(operation, NodeOperation):
         source = operation.node
         node.proto, node.library = source.proto, source.library
@@ -37,13 +37,35 @@ def _node(operation: Operation, position: int) -> Node:
     return node
 
 
+class _Nodes(Mapping[str, Node]):
+    """A graph's operations as nodes. Each is made when first needed, so a small cut is quick."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._made: dict[str, tuple[Node, Any]] = {}
+
+    def __getitem__(self, name: str) -> Node:
+        if (operation := self._graph.find(name)) is None:
+            raise KeyError(name)
+        made = self._made.get(name)
+        # A gradient gives a loop or a call new attrs, and more outputs.
+        if made is None or made[1] is not operation.attrs:
+            made = self._made[name] = _node(operation), operation.attrs
+        return made[0]
+
+    def __iter__(self) -> Iterator[str]:
+        return (each.name for each in self._graph.get_operations())
+
+    def __len__(self) -> int:
+        return len(self._graph.operations)
+
+
 class Cutter:
     """Its cuts share one state. The graph may grow between them."""
 
     def __init__(self, graph: Graph, state: State | None = None) -> None:
         self.graph, self.state, self._lock = graph, state or State(), threading.RLock()
-        self._nodes: dict[str, Node] = {}
-        self._traced_as: dict[str, dict[str, Any]] = {}
+        self._nodes = _Nodes(graph)
 
     def trace(
         self,
@@ -57,11 +79,6 @@ class Cutter:
         Nothing waits for the operations that are `done`.
         """
         with self._lock:
-            for position, operation in enumerate(self.graph.operations[:]):
-                # A gradient gives a loop or a call new attrs, and more outputs.
-                if self._traced_as.get(operation.name) is not operation.attrs:
-                    self._nodes[operation.name] = _node(operation, position)
-                    self._traced_as[operation.name] = operation.attrs
             given: dict[Port, Any] = {_port(inner): outer for outer, inner in self.graph.captures}
             given.update(zip(map(_port, feeds), values))
             given.update((Port(each.name, -1), None) for each in done)

@@ -61,7 +61,9 @@ class _Program:
         )
         self.consumers: dict[Port, list[tuple[Node, int]]] = collections.defaultdict(list)
         self.awaited: dict[Node, int] = {}
-        self.last_used = dict.fromkeys(nodes, _CONTROL)  # The position of each node's last output.
+        self.last_used = collections.defaultdict[str, int](
+            lambda: _CONTROL
+        )  # Of each node's outputs.
         self.in_loops = {node for node in needed if frames.steers_loop(node, nodes)}
         for node in sorted(needed, key=lambda node: node.position):
             ports = edges(node.inputs, node.after)

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tensorbrook._src import protos
-from tensorbrook._src.core import mode
+from tensorbrook._src.core import collector, mode
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.graph import Graph, Operation, SymbolicTensor
 from tensorbrook._src.formats.graphs import frames, op_defs, replay
@@ -172,6 +172,7 @@ class _Import:
         return any(port in node.inputs for node in self._nodes.values())
 
 
+@collector.paused()
 def import_into(graph: Graph, graph_def: Any, options: Options) -> Results:
     """Add the nodes of a GraphDef, which is kept. On a ValueError the graph is as it was."""
     graph.check_not_finalized()

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tensorbrook._src.core import dtypes, errors
+from tensorbrook._src.core import collector, dtypes, errors
 from tensorbrook._src.core.op import Op
 from tensorbrook._src.ops import tensor_protos
 
@@ -55,11 +55,11 @@ class Port(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Port:
+        if ":" not in text:
+            return cls(text)
         name, *rest = text.split(":")
-        if len(rest) > 2 or (rest and not rest[-1].isdigit()):
+        if len(rest) > 2 or not rest[-1].isdigit():
             raise ValueError(f"{text!r} is not the name of a tensor")
-        if not rest:
-            return cls(name)
         return cls(name, checked_count(int(rest[-1]), "the position of an output"), *rest[:-1])
 
 
@@ -200,6 +200,7 @@ class Library:
         self.functions = self.functions | other.functions
         self.gradient_names |= other.gradient_names
 
+    @collector.paused()
     def read_nodes(self, protos: Iterable[Any]) -> dict[str, Node]:
         nodes: dict[str, Node] = {}
         for position, proto in enumerate(protos):

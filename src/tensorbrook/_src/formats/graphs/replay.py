@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from tensorbrook._src.autodiff.backward import zeros_for
 from tensorbrook._src.autodiff.symbolic import backward_in_graph
-from tensorbrook._src.core import dtypes, errors, shapes
+from tensorbrook._src.core import collector, dtypes, errors, shapes
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.op import Op
 from tensorbrook._src.core.specs import TensorSpec
@@ -101,6 +101,7 @@ class Replay:
         self._fed = {port.node for port in feeds}
         self._outputs: dict[str, Outputs] = {}
 
+    @collector.paused()
     def run(self, fetches: Sequence[Port], targets: Sequence[str] = ()) -> list[Any]:
         """Trace what `fetches` and `targets` need, and give the values of `fetches`."""
         roots = self._sources(fetches, targets)

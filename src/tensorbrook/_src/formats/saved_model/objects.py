@@ -29,8 +29,8 @@ from tensorbrook._src.formats.saved_model.functions import (
     parameters_of,
 )
 from tensorbrook._src.formats.saved_model.options import LoadOptions, VariablePolicy
-from tensorbrook._src.ops.tensor_protos import dtype_from_enum, shape_from_proto
 from tensorbrook._src.ops.lookup import Table
+from tensorbrook._src.ops.tensor_protos import dtype_from_enum, shape_from_proto
 from tensorbrook._src.state.trackable import AutoTrackable, Trackable, tracked
 from tensorbrook._src.state.variable import Variable
 from tensorbrook._src.tracing.parameters import CallType, Parameters
