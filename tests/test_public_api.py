@@ -27,6 +27,8 @@ DIFFERENT = {
     "tf.errors.OpError": "error_code is optional, since the subclasses share this constructor",
     "tf.experimental.DynamicRaggedShape": "it takes no hints for TensorFlow's own shape inference",
     "tf.experimental.RowPartition": "TensorFlow's constructor is private; use the from_ methods",
+    "tf.experimental.numpy.einsum": "its keywords are spelled out",
+    "tf.experimental.numpy.pad": "its keyword is spelled out",
     "tf.train.TrackableView.children": "save_type is a string, which TensorFlow's enum equals",
 }
 ABSENT = object()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -72,19 +71,6 @@ def compute_batch_size(dataset: Any) -> Tensor:
 def finfo(dtype: Any) -> Any:
     """The limits of a floating-point dtype."""
     return ml_dtypes.finfo(dtypes.as_dtype(dtype).numpy)
-
-
-def select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0) -> Tensor:
-    """At each position, the choice of the first condition that holds, or else `default`."""
-    if len(condlist) != len(choicelist) or not len(condlist):
-        raise ValueError(
-            f"select needs as many choices as conditions, and at least one, not "
-            f"{len(choicelist)} and {len(condlist)}"
-        )
-    *choices, result = convert_alike([*choicelist, default])
-    for condition, choice in reversed([*zip(condlist, choices)]):
-        result = selection.where(casts.cast(condition, dtypes.bool_), choice, result)
-    return result
 
 
 def dynamic_update_slice(input: Any, update: Any, indices: Any, name: str | None = None) -> Tensor:
