@@ -18,12 +18,12 @@ ARRAYS = {
     "b": numpy.array([True, False, True]),
     "gaps": numpy.array([[1.0, numpy.nan], [numpy.inf, -2.0]]),
 }
-UNARY = """abs fabs negative positive square sign conj real imag iscomplex isreal isnan isinf isfinite
+UNARY = """abs fabs negative positive square sign conj real imag iscomplex isreal isnan isinf
     isposinf isneginf signbit ceil floor fix cbrt exp exp2 expm1 sin cos tan sinc sinh cosh tanh
     arcsin arccos arctan arcsinh arctanh deg2rad rad2deg reciprocal logical_not round angle copy
     zeros_like ones_like ravel transpose flip flipud fliplr rot90 tril triu nonzero all any sum prod
     max min ptp mean var std average cumsum cumprod diff argmax argmin sort argsort diagonal trace
-    count_nonzero size ndim diagflat""".split()
+    isfinite count_nonzero size ndim diagflat""".split()
 BINARY = """add subtract multiply divide floor_divide mod divmod maximum minimum arctan2 hypot
     heaviside logaddexp logaddexp2 equal not_equal less less_equal greater greater_equal
     logical_and logical_or logical_xor isclose allclose array_equal dot inner outer kron
@@ -32,11 +32,11 @@ CALLS = [f"{name}(t)" for name in UNARY] + [f"{name}(t, v + 0.125)" for name in 
 CALLS += (
     """
     array([[1, 2.5]], ndmin=3); asarray([v[0], v[1]]); asarray(7); asarray([1.9], int); zeros(2)
-    ones((2, 1), "int8"); full((2, 2), 3); full_like(m, 2.5); eye(2, 3, 1); identity(2); tri(3, 2, -1)
+    ones((2, 1), "int8"); full((2, 2), 3); full_like(m, 2.5); eye(2, 3, 1); identity(2)
     tril(m, 1); triu(m, -1); diag(v, -1); diag(m, 1); diagonal(t, -1, 2, 0); diagonal(m, 5)
     arange(4); arange(5, 1); arange(1, 2, 0.25); arange(5, 0, -2, "float32"); vander(t[0, 0], 3)
     linspace(0, 1, 5); linspace(0, 1, 4, False, True); linspace(2, 3, 1); linspace(0, 1, 0)
-    linspace([0, 1], 4, 3, axis=1); linspace(0, 10, 4, dtype=int); logspace(0, 2, 3); geomspace(-1, -8, 4)
+    linspace([0, 1], 4, 3, axis=1); linspace(0, 10, 4, dtype=int); logspace(0, 2, 3)
     meshgrid(v, b); meshgrid(v, b, indexing="ij", sparse=True); ix_([0, 1], [2])
     reshape(t, -1); reshape(t, (4, 6), "F"); expand_dims(v, 0); squeeze(t[:1]); swapaxes(t, 0, -1)
     moveaxis(t, [0, 1], [-1, 0]); atleast_1d(3); atleast_2d(v, m); atleast_3d(v, m, 1)
@@ -49,7 +49,7 @@ CALLS += (
     multiply(m, v[0]); divide(m, 2); power(m, 2); power(2.0, m); gcd(m, 6); lcm(m, 6); sqrt(4)
     log(m * m); log2(8); log10(100.0); log1p(1); arccosh(2); bitwise_and(m, 6); bitwise_xor(b, True)
     bitwise_or(m, 1); bitwise_not(m); nextafter(v[:2], 9); around(t, 1); clip(m, 0, 2.5)
-    clip(m, None, 2); isclose(gaps, gaps); isclose(gaps, gaps, equal_nan=True); polyval([1, 2, 3], t)
+    clip(m, None, 2); isclose(gaps, gaps); isclose(gaps, gaps, equal_nan=True)
     sum(m, 0); sum(b); sum(m, dtype=float, keepdims=True); prod(m, -1); max(b); min(t, (0, 2))
     mean(m, 1); var(t, 1, ddof=1); std(m); average(t, 2, v, True); nansum(gaps, 1); nanprod(gaps)
     nanmean(gaps, 0); cumsum(t, 1); cumsum(b); diff(m, 2); diff(b); argmax(t, 1); sort(m, None)
@@ -57,6 +57,7 @@ CALLS += (
     tensordot(m, t); einsum("ij,ijk->k", m, t); cross(m, b); cross(t, m[0], axisa=1, axisc=0)
     where(b, m, 0.5); where(m); select([m > 3, m > 0], [m, 0.5], 7); compress(b, m, 1)
     take(m, [0, 9], mode="clip"); take(m, [-1, 4], 1, mode="wrap")
+    tri(3, 2, -1); geomspace(-1, -8, 4); polyval([1, 2, 3], t)
     take_along_axis(t, argsort(t, 1), 1); take_along_axis(m, array([[-1]]), 1)
 """.strip()
     .replace("\n    ", "; ")

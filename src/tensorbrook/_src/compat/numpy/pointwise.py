@@ -16,7 +16,7 @@ from tensorbrook._src.compat.numpy.promotion import (
     promoted,
     result_type,
 )
-from tensorbrook._src.core import conversion, dtypes
+from tensorbrook._src.core import conversion, dtypes, errors
 from tensorbrook._src.core.op import Rule
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import (
