@@ -86,7 +86,13 @@ _sqrt_grad = binary(
     signature=_FROM_OUTPUT,
 )
 sqrt: Unary = unary(
-    "Sqrt", "The square root.", np.sqrt, INEXACT, lambda g, x, y: _sqrt_grad(y, g), "sqrt"
+    "Sqrt",
+    "The square root.",
+    np.sqrt,
+    INEXACT,
+    lambda g, x, y: _sqrt_grad(y, g),
+    "sqrt",
+    slow=True,
 )
 _rsqrt_grad: Binary = binary(
     "RsqrtGrad",
