@@ -14,7 +14,6 @@ if _typing.TYPE_CHECKING:
         mask as mask,
         reorder as reorder,
         reset_shape as reset_shape,
-        reshape as reshape,
         retain as retain,
         slice_ as slice,
         split as split,
@@ -32,12 +31,15 @@ if _typing.TYPE_CHECKING:
         reduce_max as reduce_max,
         reduce_sum as reduce_sum,
         sampled_addmm as sampled_addmm,
+        softmax as softmax,
+    )
+    from tensorbrook._src.ops.sparse.products import (
         segment_mean as segment_mean,
         segment_sqrt_n as segment_sqrt_n,
         segment_sum as segment_sum,
-        softmax as softmax,
         sparse_dense_matmul as sparse_dense_matmul,
     )
+    from tensorbrook._src.ops.sparse.reshaping import reshape as reshape
     from tensorbrook._src.ops.sparse.tensor import SparseTensor as SparseTensor
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

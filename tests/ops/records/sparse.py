@@ -63,3 +63,44 @@ Record(
     gradient_order=0,
     compiled=False,
 )
+
+
+def reshaped(tf, indices, sizes, wanted):
+    return tf.raw_ops.SparseReshape(input_indices=indices, input_shape=sizes, new_shape=wanted)
+
+
+Record(
+    "raw_ops.SparseReshape",
+    [
+        Sample(INDICES, np.array([4, 5]), np.array(wanted, np.int64))
+        for wanted in ([4, 5], [-1], [2, -1, 2], [10, 2])
+    ],
+    [Sample(INDICES, np.array([4, 5]), np.array(x)) for x in ([3, -1], [-1, -1], [-4, -5], [21])],
+    function=reshaped,
+    gradient_order=0,
+)
+
+
+def filled(tf, indices, values, default):
+    shape = np.array([4, 5])
+    return tf.raw_ops.SparseFillEmptyRows(
+        indices=indices, values=values, dense_shape=shape, default_value=default
+    )
+
+
+Record(
+    "raw_ops.SparseFillEmptyRows",
+    [
+        Sample(indices, floats(len(indices)), floats())
+        for indices in (
+            INDICES,
+            INDICES[::-1],
+            INDICES[:0],
+            np.array([[0, 1], [1, 0], [2, 2], [3, 0]]),
+        )
+    ],
+    [Sample(INDICES + 1, floats(4), floats()), Sample(INDICES - 1, floats(4), floats())],
+    function=filled,
+    gradient_order=1,
+    compiled=False,
+)

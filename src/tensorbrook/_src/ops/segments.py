@@ -112,7 +112,7 @@ def _sum_gradient(g: Tensor, data: Tensor, ids: Tensor, count: Tensor, y: Tensor
 
 
 def _mean_gradient(g: Tensor, data: Tensor, ids: Tensor, count: Tensor, y: Tensor) -> Tensor:
-    return _spread(casts.cast(casts.widen(g) / _sizes(casts.widen(g), ids, count), g.dtype), ids)
+    return _spread(casts.cast(casts.widen(g) / divisors(casts.widen(g), ids, count), g.dtype), ids)
 
 
 def _extreme_gradient(g: Tensor, data: Tensor, ids: Tensor, count: Tensor, y: Tensor) -> Tensor:
@@ -137,7 +137,7 @@ def _prod_gradient(g: Tensor, data: Tensor, ids: Tensor, count: Tensor, y: Tenso
     return _spread(g, ids) * casts.conj(product * selection.where(zeros == 0, 1.0, lone_zero))
 
 
-def _sizes(result: Tensor, ids: Tensor, count: Any) -> Tensor:
+def divisors(result: Tensor, ids: Tensor, count: Any) -> Tensor:
     """Each segment's number of rows, or 1 if it has none, to divide `result` by."""
     sizes = unsorted_segment_sum(creation.ones_like(ids, dtypes.int32), ids, count)
     shape = joining.concat(
@@ -159,7 +159,7 @@ def unsorted_segment_mean(
     """The mean of each segment's rows, or zero if it has none."""
     ids = convert_to_indices(segment_ids)
     total = unsorted_segment_sum(convert_to_tensor(data), ids, num_segments)
-    return arithmetic.truediv(total, _sizes(total, ids, num_segments), name)
+    return arithmetic.truediv(total, divisors(total, ids, num_segments), name)
 
 
 @overridable
@@ -169,7 +169,7 @@ def unsorted_segment_sqrt_n(
     """The sum of each segment's rows, divided by the square root of their number."""
     ids = convert_to_indices(segment_ids)
     total = unsorted_segment_sum(convert_to_tensor(data), ids, num_segments)
-    return arithmetic.truediv(total, arithmetic.sqrt(_sizes(total, ids, num_segments)), name)
+    return arithmetic.truediv(total, arithmetic.sqrt(divisors(total, ids, num_segments)), name)
 
 
 def _sorted_dims(data: Tensor, ids: Tensor) -> Dims:
@@ -178,7 +178,7 @@ def _sorted_dims(data: Tensor, ids: Tensor) -> Dims:
     return dims and (None, *dims[1:])
 
 
-def _sorted_sizes(ids: np.ndarray) -> np.ndarray:
+def sorted_sizes(ids: np.ndarray) -> np.ndarray:
     if ids.size and (ids[0] < 0 or np.count_nonzero(ids[1:] < ids[:-1])):
         raise ValueError("the segment ids must be sorted, and not negative")
     return np.bincount(ids)
@@ -193,7 +193,7 @@ def _sorted(name: str, ufunc: np.ufunc, types: frozenset[DType], gradient: Rule)
         return np.where(sizes > 0, identity, ufunc.identity or 0)
 
     def kernel(data: np.ndarray, ids: np.ndarray) -> np.ndarray:
-        sizes = _sorted_sizes(ids)[:, None]
+        sizes = sorted_sizes(ids)[:, None]
         width, dtype = math.prod(data.shape[1:]), dtypes.OF_STORAGE[data.dtype]
         result = np.empty((len(sizes), width), data.dtype)
         result[...] = starts(sizes, dtype)
@@ -205,7 +205,7 @@ def _sorted(name: str, ufunc: np.ufunc, types: frozenset[DType], gradient: Rule)
     def lower(data: ir.Value, ids: ir.Value) -> ir.Value:
         if ids.known is None or not ids.size:
             raise ir.Unsupported("the number of segments depends on the data")
-        sizes, wide = _sorted_sizes(ids.known).reshape(-1, *[1] * (data.ndim - 1)), ir.widen(data)
+        sizes, wide = sorted_sizes(ids.known).reshape(-1, *[1] * (data.ndim - 1)), ir.widen(data)
         start = ir.constant(starts(sizes, wide.dtype), wide.dtype)
         start = ir.broadcast(start, (len(sizes), *data.shape[1:]))
         total = ir.scatter(start, ids, wide, ufunc.__name__)

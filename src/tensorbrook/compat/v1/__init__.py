@@ -529,7 +529,6 @@ if _typing.TYPE_CHECKING:
         mask as sparse_mask,
         reorder as sparse_reorder,
         reset_shape as sparse_reset_shape,
-        reshape as sparse_reshape,
         retain as sparse_retain,
         slice_ as sparse_slice,
         to_dense as sparse_tensor_to_dense,
@@ -541,8 +540,11 @@ if _typing.TYPE_CHECKING:
         maximum as sparse_maximum,
         minimum as sparse_minimum,
         softmax as sparse_softmax,
+    )
+    from tensorbrook._src.ops.sparse.products import (
         sparse_dense_matmul as sparse_tensor_dense_matmul,
     )
+    from tensorbrook._src.ops.sparse.reshaping import reshape as sparse_reshape
     from tensorbrook._src.ops.sparse.rows import edit_distance as edit_distance
     from tensorbrook._src.ops.sparse.tensor import (
         SparseTensor as SparseTensor,

@@ -17,7 +17,6 @@ if _typing.TYPE_CHECKING:
         mask as mask,
         reorder as reorder,
         reset_shape as reset_shape,
-        reshape as reshape,
         retain as retain,
         slice_ as slice,
         to_dense as to_dense,
@@ -31,9 +30,12 @@ if _typing.TYPE_CHECKING:
         maximum as maximum,
         minimum as minimum,
         softmax as softmax,
+    )
+    from tensorbrook._src.ops.sparse.products import (
         sparse_dense_matmul as matmul,
         sparse_dense_matmul as sparse_dense_matmul,
     )
+    from tensorbrook._src.ops.sparse.reshaping import reshape as reshape
     from tensorbrook._src.ops.sparse.tensor import SparseTensor as SparseTensor
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

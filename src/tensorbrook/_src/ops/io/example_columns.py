@@ -1,13 +1,15 @@
-"""From serialized Examples to dense, sparse and ragged arrays, one key at a time.
+"""From serialized Examples to dense, sparse and ragged arrays.
 
-Protobuf does the work on values: all of a key's features are merged into one message.
+Protobuf does the work on values: all the features of a dtype are merged into one message.
 """
 
 from __future__ import annotations
 
+import collections
 import itertools
 import math
-from collections.abc import Sequence
+import operator
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,132 +17,187 @@ import numpy as np
 from tensorbrook._src import protos
 from tensorbrook._src.core import dtypes
 from tensorbrook._src.core.dtypes import DType
-from tensorbrook._src.ops.strings.items import row_splits
 
 LIST_OF_DTYPE = {
     dtypes.string: "bytes_list",
     dtypes.float32: "float_list",
     dtypes.int64: "int64_list",
 }
-# One example's serialized features, or feature lists, by key.
-Entries = dict[bytes, bytes]
+# A list of fewer numbers than this makes an array sooner than protobuf's container does.
+_FEWEST_COPIED_WHOLE = 24
+
+
+class Features:
+    """The serialized features, or feature lists, of all the examples."""
+
+    def __init__(self, entries: Any, ends: list[tuple[int, int]]) -> None:
+        """`ends` has the numbers of keys and values in `entries` after each example."""
+        keys, self._values, self.count = entries.key[:], entries.value[:], len(ends)
+        self._width = width = ends[0][0] if ends else 0
+        self._places = dict(zip(keys, range(width)))  # Of two with one key, the last counts.
+        self._maps = None
+        is_even = ends == [(width * count,) * 2 for count in range(1, self.count + 1)]
+        if not (is_even and keys == keys[:width] * self.count):
+            if any(itertools.starmap(operator.ne, ends)):
+                raise ValueError("an example does not have as many keys as features")
+            self._maps = [
+                dict(zip(keys[start:stop], self._values[start:stop]))
+                for (start, _), (stop, _) in itertools.pairwise([(0, 0), *ends])
+            ]
+
+    def get(self, key: bytes, missing: Any = b"") -> list[Any]:
+        """Each example's entry."""
+        if self._maps is not None:
+            return [entries.get(key, missing) for entries in self._maps]
+        if key in self._places:
+            return self._values[self._places[key] :: self._width]
+        return [missing] * self.count
+
+
+def features_of(serialized: list[bytes], field: str = "features") -> Features:
+    merged = protos.message("FlatExample")()
+    entries = getattr(merged, field).entries
+    entries.SetInParent()
+    keys, values, ends = entries.key, entries.value, []
+    for example in serialized:
+        try:
+            merged.MergeFromString(example)
+        except Exception as error:  # Each protobuf back end has errors of its own.
+            raise ValueError(f"{example[:40]!r} does not start a valid example") from error
+        ends.append((len(keys), len(values)))
+    return Features(entries, ends)
 
 
 class Column(NamedTuple):
-    """One key's values in all the examples, with their row splits from the outermost in.
+    """One key's values in all the examples, with the lengths of their rows from the outermost in.
 
     A feature list has two levels: of steps in examples, and of values in steps.
     """
 
     key: bytes
     values: np.ndarray
-    splits: list[np.ndarray]
+    lengths: list[list[int]]
     # For each example, something true if it has the key.
     present: Sequence[Any]
 
 
-def entries_of(features: Any) -> Entries:
-    """Those of a FlatFeatures message. Of two with one key, the last counts."""
-    entries = features.entries
-    keys, values = entries.key[:], entries.value[:]
-    if len(keys) != len(values):
-        raise ValueError(f"an example has {len(keys)} keys for {len(values)} features")
-    return dict(zip(keys, values))
-
-
-def _merged(features: list[bytes], key: bytes, dtype: DType) -> tuple[np.ndarray, np.ndarray]:
-    """The values of serialized features, and their row splits."""
+def _merged(features: Iterable[bytes], dtype: DType) -> tuple[np.ndarray, list[int], list[int]]:
+    """The values of serialized features, their row splits, and how many each feature has."""
     merged, kind = protos.message("FlatFeature")(), LIST_OF_DTYPE[dtype]
     holder = getattr(merged, kind)
     holder.SetInParent()
-    values, merge, splits = holder.value, merged.MergeFromString, [0]
+    values = holder.value
     try:
-        for feature in features:
-            merge(feature)
-            splits.append(len(values))
-    except Exception as error:  # Each protobuf back end has errors of its own.
-        raise ValueError(f"the feature {key!r} is malformed") from error
+        splits = [0] + [len(values) for _ in map(merged.MergeFromString, features)]
+    except Exception as error:
+        raise ValueError("is malformed") from error
     for other in LIST_OF_DTYPE.values():
-        if other != kind and merged.HasField(other):
-            raise ValueError(f"the feature {key!r} holds a {other}, but a {kind} was expected")
-    return np.array(values[:] if dtype is dtypes.string else values, dtype.numpy), np.array(splits)
+        if other is not kind and merged.HasField(other):
+            raise ValueError(f"holds a {other}, but a {kind} was expected")
+    if dtype is dtypes.string or len(values) < _FEWEST_COPIED_WHOLE:
+        values = values[:]
+    return np.array(values, dtype.numpy), splits, list(map(operator.sub, splits[1:], splits))
 
 
-def column(examples: Sequence[Entries], key: bytes, dtype: DType) -> Column:
-    features = [entries.get(key, b"") for entries in examples]
-    values, splits = _merged(features, key, dtype)
-    return Column(key, values, [splits], features)
+def _of_key(features: Iterable[bytes], key: bytes, dtype: DType) -> Any:
+    try:
+        return _merged(features, dtype)
+    except ValueError as error:
+        raise ValueError(f"the feature {key!r} {error}") from error.__cause__
 
 
-def step_column(examples: Sequence[Entries], key: bytes, dtype: DType) -> Column:
+def columns(examples: Features, keys: Sequence[bytes], types: Sequence[DType]) -> list[Column]:
+    """One for each key. All those of a dtype are read together."""
+    found: list[Any] = list(map(examples.get, keys))
+    count, places = examples.count, collections.defaultdict(list)
+    for place, dtype in enumerate(types):
+        places[dtype].append(place)
+    for dtype, group in places.items():
+        features = itertools.chain.from_iterable(map(found.__getitem__, group))
+        try:
+            values, splits, lengths = _merged(features, dtype)
+        except ValueError:
+            for place in group:  # Find the key that is to blame.
+                _of_key(found[place], keys[place], dtype)
+            raise
+        for place, start in zip(group, itertools.count(0, count)):
+            own = values[splits[start] : splits[start + count]]
+            found[place] = Column(keys[place], own, [lengths[start : start + count]], found[place])
+    return found
+
+
+def step_column(examples: Features, key: bytes, dtype: DType) -> Column:
     # A FeatureList is laid out as a BytesList of serialized features.
-    lists = [protos.parse("BytesList", entries.get(key, b"")).value[:] for entries in examples]
-    values, splits = _merged(list(itertools.chain.from_iterable(lists)), key, dtype)
-    return Column(key, values, [row_splits(lists), splits], [key in each for each in examples])
+    found = examples.get(key, None)
+    lists = [protos.parse("BytesList", each or b"").value[:] for each in found]
+    values, _, lengths = _of_key(itertools.chain.from_iterable(lists), key, dtype)
+    return Column(key, values, [list(map(len, lists)), lengths], [x is not None for x in found])
 
 
-def _lengths(splits: np.ndarray) -> np.ndarray:
-    return splits[1:] - splits[:-1]
-
-
-def _check_counts(key: bytes, splits: np.ndarray, dims: Sequence[int], present: Any) -> None:
-    if wrong := {*itertools.compress(_lengths(splits).tolist(), present)} - {math.prod(dims)}:
+def _check_counts(key: bytes, lengths: Iterable[int], dims: Sequence[int]) -> None:
+    if wrong := {*lengths} - {math.prod(dims)}:
         raise ValueError(f"the feature {key!r} has {wrong.pop()} values, not shape {list(dims)}")
 
 
 def fixed(column: Column, dims: Any, default: np.ndarray) -> np.ndarray:
-    (key, values, (splits,), present), count = column, math.prod(dims)
+    (key, values, (lengths,), present), count = column, math.prod(dims)
     if default.size not in (0, count):
         raise ValueError(
             f"the default of {key!r} has {default.size} values, not shape {list(dims)}"
         )
-    _check_counts(key, splits, dims, present)
-    if count and not all(present):
+    if lengths.count(count) < len(lengths):
+        _check_counts(key, itertools.compress(lengths, present), dims)
         if not default.size:
             raise ValueError(f"the feature {key!r} is required but could not be found")
-        given, values = values.reshape(-1, count), default.reshape(1, -1).repeat(len(present), 0)
-        values[_lengths(splits) > 0] = given
-    return values.reshape(len(present), *dims)
+        given, values = values.reshape(-1, count), default.reshape(1, -1).repeat(len(lengths), 0)
+        values[np.array(lengths, bool)] = given
+    return values.reshape(len(lengths), *dims)
 
 
 def padded(column: Column, dims: Any, padding: np.ndarray) -> np.ndarray:
     """Each row as any number of items of shape `dims`, padded to the longest."""
-    key, values, (splits,), _ = column
+    (key, values, (lengths,), _), stride = column, math.prod(dims)
     if padding.size != 1:
         raise ValueError(f"the padding of {key!r} must be one value, not {padding.size}")
-    lengths, stride = _lengths(splits), math.prod(dims)
-    uneven = lengths[lengths % stride != 0] if stride else lengths[lengths != 0]
-    if uneven.size:
-        raise ValueError(f"the feature {key!r} has {uneven[0]} values, not rows of {list(dims)}")
-    longest = int(lengths.max(initial=0))
-    result = np.full((len(lengths), longest), padding.reshape(()))
-    result[np.arange(longest) < lengths[:, None]] = values
-    return result.reshape(len(lengths), longest // max(stride, 1), *dims)
+    for length in {*lengths}:
+        if length % stride if stride else length:
+            raise ValueError(f"the feature {key!r} has {length} values, not rows of {list(dims)}")
+    longest = max(lengths, default=0)
+    if len(values) < len(lengths) * longest:
+        given, values = values, np.full((len(lengths), longest), padding.reshape(()))
+        values[np.arange(longest) < np.array(lengths)[:, None]] = given
+    return values.reshape(len(lengths), longest // max(stride, 1), *dims)
 
 
 def steps(column: Column, dims: Any, optional: bool) -> list[np.ndarray]:
     """A feature list as a padded array, and each example's number of steps."""
-    key, values, (outer, inner), present = column
+    (key, values, (outer, inner), present), count = column, math.prod(dims)
     if not (optional or all(present)):
         raise ValueError(f"the feature list {key!r} is required but could not be found")
-    _check_counts(key, inner, dims, itertools.repeat(True))
+    _check_counts(key, inner, dims)
     zero = np.array(b"" if values.dtype.hasobject else 0, values.dtype)
-    return [padded(column._replace(splits=[inner[outer]]), dims, zero), _lengths(outer)]
+    rows = column._replace(lengths=[[each * count for each in outer]])
+    return [padded(rows, dims, zero), np.array(outer, np.int64)]
 
 
-def sparse(column: Column) -> list[np.ndarray]:
-    """Indices, values and the dense shape."""
-    shape = [len(column.present)]
-    indices = np.arange(shape[0], dtype=np.int64)[:, None]
-    for splits in column.splits:
-        lengths = _lengths(splits)
-        # The new coordinate is a value's position less that of its row's start.
-        indices = np.concatenate([indices, -splits[:-1, None]], 1).repeat(lengths, 0)
-        indices[:, -1] += np.arange(len(indices))
-        shape.append(max(lengths.tolist(), default=0))
+def sparse(column: Column, single: bool) -> list[np.ndarray]:
+    """Indices, values and the dense shape: for a `single` example, without the examples' axis."""
+    first, *levels = column.lengths if single else [[len(column.present)], *column.lengths]
+    shape, indices = [*first], np.arange(first[0], dtype=np.int64)[:, None]
+    for lengths in levels:
+        shape.append(max(lengths, default=0))
+        outer, indices = indices, np.zeros((len(indices), len(shape)), np.int64)
+        indices[:, :-1] = outer
+        if lengths.count(1) < len(lengths):
+            # The new coordinate is a value's position less that of its row's start.
+            counts = np.array(lengths)
+            indices[:, -1] = counts - counts.cumsum()
+            indices = indices.repeat(counts, 0)
+            indices[:, -1] += np.arange(len(indices))
     return [indices, column.values, np.array(shape, np.int64)]
 
 
 def ragged(column: Column, split_type: DType) -> list[np.ndarray]:
     """The values, and then the row splits from the outermost in."""
-    return [column.values, *(each.astype(split_type.numpy) for each in column.splits)]
+    all_splits = ([0, *itertools.accumulate(each)] for each in column.lengths)
+    return [column.values, *(np.array(each, split_type.numpy) for each in all_splits)]

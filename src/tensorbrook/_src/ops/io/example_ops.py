@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from tensorbrook._src import protos
 from tensorbrook._src.core import shapes
 from tensorbrook._src.core.dtypes import OF_STORAGE, DType
 from tensorbrook._src.core.op import Op, no_gradient
@@ -22,38 +21,31 @@ def _by_part(features: Iterable[Sequence[Any]]) -> list[Any]:
     return [output for part in zip(*features) for output in part]
 
 
-def _keyed(keys: Any, *others: Sequence[Any]) -> Iterable[Any]:
-    keys = items(keys) if isinstance(keys, np.ndarray) else keys
-    if any(len(each) != len(keys) for each in others):
-        raise ValueError(f"the keys {keys} do not match the types and shapes in number")
-    return zip(map(as_bytes, keys), *others)
-
-
-def _unbatched(sparse: list[np.ndarray], single: bool) -> list[np.ndarray]:
-    indices, values, shape = sparse
-    return [indices[:, 1:].copy(), values, shape[1:]] if single else sparse
+def _keyed(keys: np.ndarray, *others: Sequence[Any]) -> Iterable[Any]:
+    if any(len(each) != keys.size for each in others):
+        raise ValueError(f"the keys {items(keys)} do not match the types and shapes in number")
+    return zip(items(keys), *others)
 
 
 def _parse_features(
-    maps: Sequence[Any], single: bool, keys: Sequence[Any], defaults: Sequence[Any], attrs: Any
+    maps: columns.Features, single: bool, keys: Sequence[Any], defaults: Sequence[Any], attrs: Any
 ) -> list[np.ndarray]:
-    sparse_keys, dense_keys, ragged_keys = keys
-    outputs = _by_part(
-        _unbatched(columns.sparse(columns.column(maps, key, dtype)), single)
-        for key, dtype in _keyed(sparse_keys, attrs["sparse_types"])
-    )
-    for key, default, dims in _keyed(dense_keys, defaults, attrs["dense_shapes"]):
-        column = columns.column(maps, key, OF_STORAGE[default.dtype])
-        if dims[:1] == (None,):
+    sparse, ragged = attrs["sparse_types"], attrs.get("ragged_value_types", ())
+    all_dims, split_types = attrs["dense_shapes"], attrs.get("ragged_split_types", ())
+    types = [*sparse, *[OF_STORAGE[each.dtype] for each in defaults], *ragged]
+    _check_features(types, all_dims)
+    counts = [len(sparse), len(all_dims), len(ragged)]
+    if list(map(len, keys)) != counts or [len(defaults), len(split_types)] != counts[1:]:
+        raise ValueError(f"the keys {keys} do not match the types and shapes in number")
+    found = iter(columns.columns(maps, [*keys[0], *keys[1], *keys[2]], types))
+    outputs = _by_part([columns.sparse(next(found), single) for _ in sparse]) if sparse else []
+    for default, dims, column in zip(defaults, all_dims, found):
+        if dims and dims[0] is None:
             dense = columns.padded(column, dims[1:], default)
         else:
             dense = columns.fixed(column, dims, default)
         outputs.append(dense[0, ...] if single else dense)
-    types = attrs.get("ragged_value_types", ()), attrs.get("ragged_split_types", ())
-    return outputs + _by_part(
-        columns.ragged(columns.column(maps, key, dtype), split_type)
-        for key, dtype, split_type in _keyed(ragged_keys, *types)
-    )
+    return outputs + _by_part(map(columns.ragged, found, split_types)) if ragged else outputs
 
 
 def _batch_dims(serialized: Tensor) -> Dims:
@@ -94,8 +86,9 @@ def _feature_dims(batch: Dims, defaults: Sequence[Tensor], attrs: Any) -> list[D
 
 
 def _parse(serialized: np.ndarray, keys: Any, defaults: Any, attrs: Any) -> list[np.ndarray]:
-    examples = (protos.parse("FlatExample", each) for each in items(serialized))
-    maps = [columns.entries_of(each.features) for each in examples]
+    if serialized.ndim > 1:
+        raise ValueError("the serialized examples must be a scalar or a vector")
+    maps = columns.features_of(items(serialized))
     return _parse_features(maps, serialized.ndim == 0, keys, defaults, attrs)
 
 
@@ -124,12 +117,15 @@ PARSE_EXAMPLE = Op(
     "ragged_value_types: list(type), ragged_split_types: list(type), dense_shapes: list(shape)) "
     f"-> {_feature_outputs('', 'num_sparse', 'Tdense')}, ragged_values: *ragged_value_types, "
     "ragged_row_splits: *ragged_split_types",
-    kernel=lambda serialized, names, *rest, **attrs: _parse(serialized, rest[:3], rest[3:], attrs),
+    kernel=lambda serialized, names, *rest, **attrs: _parse(
+        serialized, list(map(items, rest[:3])), rest[3:], attrs
+    ),
     shape=lambda serialized, *rest, **attrs: _feature_dims(
         _batch_dims(serialized), rest[4:], attrs
     ),
     gradient=no_gradient,
     batch=_batch,
+    self_checking=True,
 )
 Op(
     "ParseExample(serialized: string, names: string, sparse_keys: Nsparse*string, "
@@ -147,7 +143,13 @@ Op(
     "sparse_keys: list(string), dense_keys: list(string), sparse_types: list(type), "
     f"dense_shapes: list(shape)) -> {_feature_outputs('', 'num_sparse', 'Tdense')}",
     kernel=lambda serialized, *defaults, **attrs: _parse(
-        serialized, (attrs["sparse_keys"], attrs["dense_keys"], ()), defaults, attrs
+        serialized,
+        [
+            list(map(as_bytes, attrs.get(f"{kind}_keys", ())))
+            for kind in ("sparse", "dense", "ragged")
+        ],
+        defaults,
+        attrs,
     ),
     shape=lambda serialized, *defaults, **attrs: _feature_dims(
         shapes.with_rank(serialized.dims, 0), defaults, attrs
@@ -166,11 +168,10 @@ def _context_and_lists(attrs: dict[str, Any]) -> list[dict[str, Any]]:
 def _parse_sequences(serialized: np.ndarray, names: Any, *rest: Any, **attrs: Any) -> list[Any]:
     sparse_keys, dense_keys, ragged_keys, optional = rest[3:7]
     (context, lists), single = _context_and_lists(attrs), serialized.ndim == 0
-    examples = [protos.parse("FlatExample", each) for each in items(serialized)]
-    contexts = [columns.entries_of(each.features) for each in examples]
-    maps = [columns.entries_of(each.feature_lists) for each in examples]
+    contexts = columns.features_of(items(serialized))
+    maps = columns.features_of(items(serialized), "feature_lists")
     sparse = _by_part(
-        _unbatched(columns.sparse(columns.step_column(maps, key, dtype)), single)
+        columns.sparse(columns.step_column(maps, key, dtype), single)
         for key, dtype in _keyed(sparse_keys, lists["sparse_types"])
     )
     dense = _by_part(
@@ -186,7 +187,8 @@ def _parse_sequences(serialized: np.ndarray, names: Any, *rest: Any, **attrs: An
         )
     )
     dense = [each[0, ...] for each in dense] if single else dense
-    return _parse_features(contexts, single, rest[:3], rest[7:], context) + sparse + dense + ragged
+    outputs = _parse_features(contexts, single, list(map(items, rest[:3])), rest[7:], context)
+    return outputs + sparse + dense + ragged
 
 
 def _sequence_dims(serialized: Tensor, *rest: Tensor, **attrs: Any) -> list[Dims]:

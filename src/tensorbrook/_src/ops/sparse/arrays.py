@@ -217,25 +217,6 @@ def transpose(sp_input: Any, perm: Any = None, name: str | None = None) -> Spars
     return in_order(gathering.gather(x.indices, perm, axis=1), x.values, shape)
 
 
-def _strides(shape: Tensor) -> Tensor:
-    return scans.cumprod(shape, exclusive=True, reverse=True)
-
-
-def reshape(sp_input: Any, shape: Any, name: str | None = None) -> SparseTensor:
-    """The same elements in another shape, one size of which may be -1."""
-    x, wanted = require_sparse(sp_input), _int64(shape)
-    shapes.with_rank(wanted.dims, 1, "the new shape")
-    total, open_ = reductions.reduce_prod(x.sizes()), comparisons.equal(wanted, -1)
-    given = reductions.reduce_prod(selection.where(open_, _int64(1), wanted))
-    sizes = selection.where(open_, total // arithmetic.maximum(given, 1), wanted)
-    fits = comparisons.equal(reductions.reduce_prod(sizes), total)
-    asserts.require(fits, ["cannot reshape", x.sizes(), "to", wanted])
-    places = reductions.reduce_sum(x.indices * _strides(x.dense_shape), 1, keepdims=True)
-    result = SparseTensor(places // _strides(sizes) % sizes, x.values, sizes)
-    result.set_shape(shaping.reshaped(x.shape.as_dims(), static.ints(wanted)))
-    return result
-
-
 def _positive_axis(axis: Any, rank: Tensor) -> Tensor:
     axis = casts.cast(axis, dtypes.int32)
     asserts.require((axis >= -rank) & (axis < rank), ["axis", axis, "is out of range"])

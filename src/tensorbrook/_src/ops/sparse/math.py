@@ -12,7 +12,6 @@ from tensorbrook._src.ops import (
     arithmetic,
     asserts,
     casts,
-    comparisons,
     creation,
     gathering,
     joining,
@@ -126,28 +125,6 @@ def softmax(sp_input: Any, name: str | None = None) -> SparseTensor:
     return x.with_values(weights / gathering.gather(totals, rows))
 
 
-def sparse_dense_matmul(
-    sp_a: Any, b: Any, adjoint_a: bool = False, adjoint_b: bool = False, name: str | None = None
-) -> Tensor:
-    """The dense product of two matrices, of which either one is sparse."""
-    if isinstance(b, SparseTensor) and not isinstance(sp_a, SparseTensor):
-        product = sparse_dense_matmul(b, sp_a, not adjoint_b, not adjoint_a)
-        return layout.transpose(product, conjugate=True)
-    a, dense = require_sparse(sp_a), convert_to_tensor(b, None, sp_a.dtype)
-    ranks = joining.stack([shaping.rank(a), shaping.rank(dense)])
-    asserts.require(comparisons.equal(ranks, 2), ["both operands must have rank 2, not", ranks])
-    # Transposing, even in place, makes the gradient of the dense operand dense.
-    dense = layout.transpose(dense, [1, 0] if adjoint_b else [0, 1], adjoint_b)
-    outer, inner = (1, 0) if adjoint_a else (0, 1)
-    shape, rows, depth = a.sizes(), a.indices[:, outer], shaping.shape(dense, dtypes.int64)[0]
-    problem = ["the inner sizes must be equal, but are", shape[inner], "and", depth]
-    asserts.require(comparisons.equal(shape[inner], depth), problem)
-    asserts.require(rows >= 0, ["indices must not be negative:", rows])
-    values = casts.conj(a.values) if adjoint_a else a.values
-    terms = gathering.gather(dense, a.indices[:, inner]) * values[:, None]
-    return segments.unsorted_segment_sum(terms, rows, shape[outer], name)
-
-
 def sampled_addmm(
     indices: Any,
     values: Any,
@@ -170,30 +147,3 @@ def sampled_addmm(
         rows * gathering.gather(right, indices[..., 1], None, batch, batch), -1
     )
     return indices, alpha * products + beta * values, dense_shape
-
-
-def _segment_function(kind: str, doc: str) -> Rule:
-    def function(
-        data: Any,
-        indices: Any,
-        segment_ids: Any,
-        num_segments: Any = None,
-        name: str | None = None,
-        sparse_gradient: bool = False,
-    ) -> Tensor:
-        x, ids = convert_to_tensor(data), convert_to_indices(segment_ids)
-        ordered = ids >= joining.concat([[0], ids], 0)[:-1]
-        asserts.require(ordered, ["segment ids must not be negative or decrease:", ids])
-        if num_segments is None:
-            num_segments = arithmetic.maximum(reductions.reduce_max(ids), -1) + 1
-        x = x if sparse_gradient else shaping.reshape(x, shaping.shape_of(x))
-        combine = getattr(segments, f"unsorted_segment_{kind}")
-        return combine(gathering.gather(x, indices), ids, num_segments, name)
-
-    function.__doc__, function.__name__, function.__qualname__ = doc, *[f"segment_{kind}"] * 2
-    return function
-
-
-segment_sum = _segment_function("sum", "For each segment, the sum of its rows `data[indices]`.")
-segment_mean = _segment_function("mean", "For each segment, the mean of its rows `data[indices]`.")
-segment_sqrt_n = _segment_function("sqrt_n", "`segment_sum` over the root of each segment's size.")

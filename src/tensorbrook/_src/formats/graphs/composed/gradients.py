@@ -62,7 +62,8 @@ def _add_segment_gradients(forward: str) -> None:
     def dense(g: Tensor, indices: Tensor, ids: Tensor, count: Tensor) -> Tensor:
         sizes = shaping.shape(g)
         data = creation.zeros(joining.concat([[count], sizes[1:]], 0), g.dtype)
-        return _gradient(f"{forward}WithNumSegments", [data, indices, ids, sizes[0]], 0, g, {})
+        name = f"{forward}WithNumSegments"
+        return pull_back(lambda x: call(name, x, indices, ids, sizes[0]), [data], g)[0]
 
     @translates(f"{forward}GradV2")
     def sparse(g: Tensor, indices: Tensor, ids: Tensor, count: Tensor) -> list[Tensor]:

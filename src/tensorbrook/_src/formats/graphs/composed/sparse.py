@@ -19,7 +19,7 @@ from tensorbrook._src.ops import (
     selection,
     shaping,
 )
-from tensorbrook._src.ops.sparse import arrays, filling, math, rows
+from tensorbrook._src.ops.sparse import arrays, math, rows
 from tensorbrook._src.ops.sparse.tensor import SparseTensor
 
 
@@ -29,12 +29,6 @@ def parts(x: SparseTensor) -> list[Tensor]:
 
 def _sparse(indices: Tensor, values: Tensor, shape: Tensor) -> SparseTensor:
     return SparseTensor(casts.cast(indices, dtypes.int64), values, casts.cast(shape, dtypes.int64))
-
-
-@translates("SparseReshape")
-def _reshape(indices: Tensor, shape: Tensor, new_shape: Tensor) -> list[Tensor]:
-    result = arrays.reshape(SparseTensor(indices, indices[:, 0], shape), new_shape)
-    return [result.indices, result.dense_shape]
 
 
 @translates("SparseSplit")
@@ -134,15 +128,6 @@ def _count_sparse(
 
 translate_all(
     {
-        "SparseFillEmptyRows": filling.filled_parts,
-        **{
-            f"SparseSegment{kind} SparseSegment{kind}WithNumSegments": function
-            for kind, function in (
-                ("Sum", math.segment_sum),
-                ("Mean", math.segment_mean),
-                ("SqrtN", math.segment_sqrt_n),
-            )
-        },
         "DenseCountSparseOutput": lambda values, weights, **attrs: _count_sparse(
             *parts(arrays.all_entries(values)), weights, **attrs
         ),
@@ -165,8 +150,5 @@ translate_all(
         "SparseSparseMaximum": lambda *x: _pairwise(math.maximum)(*x)[:2],
         "SparseSparseMinimum": lambda *x: _pairwise(math.minimum)(*x)[:2],
         "SparseTensorDenseAdd": lambda *x: math.add(_sparse(*x[:3]), x[3]),
-        "SparseTensorDenseMatMul": lambda *x, **attrs: math.sparse_dense_matmul(
-            _sparse(*x[:3]), x[3], **attrs
-        ),
     }
 )
