@@ -118,3 +118,23 @@ for module in (importlib.import_module(f"tensorflow.{path}") for path in MODULES
     assert [getattr(module, name) for name in dir(module)]
 """
     python("-c", program)
+
+
+def test_restore_waits_for_a_subclassed_model_to_be_built(tmp_path):
+    program = f"""
+import tensorbrook as tf
+class Doubled(tf.keras.Model):
+    def __init__(self):
+        super().__init__()
+        self.inner = tf.keras.layers.Dense(3, bias_initializer="random_normal")
+    def call(self, x):
+        return 2 * self.inner(x)
+for policy in ("float32", "mixed_float16"):
+    tf.keras.config.set_dtype_policy(policy)
+    saved, fresh, x = Doubled(), Doubled(), tf.ones([1, 2])
+    expected = saved(x)
+    status = tf.train.Checkpoint(fresh).read(tf.train.Checkpoint(saved).write("{tmp_path}/c"))
+    assert tf.reduce_all(fresh(x) == expected) and len(fresh.weights) == 2
+    status.assert_consumed()
+"""
+    python("-c", program)

@@ -164,3 +164,16 @@ def test_hot_maps_give_the_same_on_blocks_and_on_elements():
 def test_each_element_gets_its_own_random_numbers():
     noise = tb.data.Dataset.range(50).map(lambda n: tb.random.normal((), dtype=tb.float64))
     assert len({*values(noise), *values(noise)}) == 100
+
+
+def test_traced_loop_over_a_dataset_may_change_shapes(tf):
+    @tf.function
+    def collect(dataset):
+        rows, total = tf.zeros([0, 2], tf.int32), tf.constant(0)
+        for row in dataset:
+            rows = tf.concat([rows, tf.reshape(row, [1, 2])], 0)
+            total += row
+        return rows, total
+
+    rows, total = collect(tf.data.Dataset.from_generator(lambda: [[1, 2], [3, 4]], tf.int32))
+    assert (rows.numpy().tolist(), total.numpy().tolist()) == ([[1, 2], [3, 4]], [4, 6])

@@ -286,3 +286,7 @@ def test_a_replica_cannot_swallow_the_failure_of_a_meeting(culprit):
 
     with pytest.raises(ZeroDivisionError):
         tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]).run(step)
+
+
+def test_an_empty_list_of_devices_means_the_default_ones(tf):
+    assert tf.distribute.MirroredStrategy([]).num_replicas_in_sync == 1

@@ -10,6 +10,7 @@ import numpy as np
 from tensorbrook._src.core import dtypes, errors, locks, mode, nest
 from tensorbrook._src.core.devices import execution
 from tensorbrook._src.core.op import Op, no_gradient
+from tensorbrook._src.core.shapes import TensorShape
 from tensorbrook._src.core.specs import CompositeTensor, TensorSpec, TypeSpec
 from tensorbrook._src.core.storage import Resource
 from tensorbrook._src.core.tensor import Tensor, wrap
@@ -174,11 +175,33 @@ class Iterator(CompositeTensor, Trackable):
 
         def step(variant: Tensor, state: Any) -> Any:
             state = body(Optional(variant, self.element_spec).get_value(), state)
+            covering = list(map(_covering, invariants, nest.flatten(state)))
+            if covering != invariants:
+                raise _ShapeChanged(covering)
             return fetch(state), state
 
-        return loops.while_loop(
-            lambda variant, state: optional.HAS_VALUE(variant), step, (fetch(state), state)
-        )[1]
+        start = fetch(state), state
+        invariants = [x.shape if isinstance(x, Tensor) else None for x in nest.flatten(state)]
+        while True:
+            try:
+                return loops.while_loop(
+                    lambda variant, state: optional.HAS_VALUE(variant),
+                    step,
+                    start,
+                    [None, *invariants],
+                )[1]
+            except _ShapeChanged as change:
+                (invariants,) = change.args
+
+
+class _ShapeChanged(Exception):
+    """A loop over a dataset is to be traced again, with shapes that cover its state's changes."""
+
+
+def _covering(shape: TensorShape | None, value: Any) -> TensorShape | None:
+    if shape is None or not isinstance(value, Tensor):
+        return shape
+    return shape.most_specific_compatible_shape(value.shape)
 
 
 class IteratorSpec(TypeSpec):

@@ -23,9 +23,15 @@ class DistributedValues:
     def __init__(self, values: Iterable[Any]) -> None:
         self.values = tuple(values)
 
-    def __repr__(self) -> str:
-        parts = ",\n".join(f"  {index}: {value!r}" for index, value in enumerate(self.values))
+    def _text(self, render: Callable[[Any], str]) -> str:
+        parts = ",\n".join(f"  {index}: {render(value)}" for index, value in enumerate(self.values))
         return f"{type(self).__name__}:{{\n{parts}\n}}"
+
+    def __repr__(self) -> str:
+        return self._text(repr)
+
+    def __str__(self) -> str:
+        return self._text(str)
 
 
 class PerReplica(DistributedValues, replication.Parts, CompositeTensor):

@@ -256,5 +256,5 @@ class MirroredStrategy(Strategy):
     """Runs a replica on each of `devices`: by default on each GPU, or else on the first CPU."""
 
     def __init__(self, devices: Any = None, cross_device_ops: Any = None) -> None:
-        names = default_devices() if devices is None else devices
+        names = devices or default_devices()
         super().__init__(MirroredExtended(self, names, cross_device_ops))

@@ -92,7 +92,12 @@ class _Restore(Status):
             )
         if (distributed := replication.distributed_variable(variable)) is not None:
             return distributed._restore(self._load(key))
-        resource_variables.ASSIGN_VARIABLE(variable.handle, self._load(key))
+        # Keras' variables wrap one of ours, which they lack while Keras is inferring shapes.
+        inner, value = getattr(variable, "_value", variable), self._load(key)
+        if inner is None:
+            variable._initializer = lambda shape, dtype: value
+        else:
+            resource_variables.ASSIGN_VARIABLE(inner.handle, value)
 
     def _unmatched(self, slots: bool = True) -> dict[str, Any]:
         graph = ObjectGraph(self._root, self._children, slots)

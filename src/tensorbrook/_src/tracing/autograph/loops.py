@@ -166,7 +166,7 @@ class Loop:
         def step(element: Any, values: Sequence[Any]) -> tuple[Any, ...]:
             self._load(values[1:])
             body(element)
-            return values[0] + 1, *self._collect(values[1:])
+            return values[0] + 1, *self._collect(values[1:], keeps_shapes=False)
 
         def extra_test(values: Sequence[Any]) -> Tensor:
             self._load(values[1:])
@@ -241,7 +241,7 @@ class Loop:
                 state[index] = nest.pack_sequence_as(state[index], items)
         self._state.set(state)
 
-    def _collect(self, entered: Sequence[Any]) -> list[Any]:
+    def _collect(self, entered: Sequence[Any], keeps_shapes: bool = True) -> list[Any]:
         """The values to carry on, once they are seen to be like those that the body began with."""
         after, values = self._state.get(), list[Any]()
         places = "before the loop", "after an iteration"
@@ -258,7 +258,11 @@ class Loop:
                     continue
                 value, previous = as_staged(new), entered[len(values)]
                 check_alike(slot, previous, new if value is None else value, places)
-                if isinstance(value, Tensor) and not value.shape.is_subtype_of(previous.shape):
+                if (
+                    keeps_shapes
+                    and isinstance(value, Tensor)
+                    and not value.shape.is_subtype_of(previous.shape)
+                ):
                     raise ValueError(
                         f"{slot} has shape {previous.shape} before the loop, but {value.shape} "
                         f"after an iteration (at {errors.user_line()}). Allow that with the "
