@@ -75,27 +75,34 @@ interpreted("norm", [Sample(X, 2, (0, -1)), Sample(X, 2, (2, 1), True)], may_be_
 Record("linalg.normalize", [Sample(X), Sample(X, 1, -1)])
 Record("math.l2_normalize", [Sample(X + 1), Sample(X + 1, [1, 2]), Sample(Z, 0), Sample(X, 0, 9.0)])
 
-interpreted("inv", [*SQUARES, Sample(Z, True)], [NOT_SQUARE, Sample(SINGULAR), Sample(ints(2, 2))])
-interpreted("det", SQUARES[::2], [NOT_SQUARE, VECTOR])
+Record(
+    "linalg.inv",
+    [*SQUARES, Sample(Z, True), Sample(matrix(3, 3), True)],
+    [NOT_SQUARE, Sample(SINGULAR), Sample(ints(2, 2))],
+    tolerance=4,
+)
+Record("linalg.det", [*SQUARES[::2], Sample(matrix(1, 1))], [NOT_SQUARE, VECTOR], tolerance=4)
 interpreted(
     "det(singular or complex)",
     [
         Sample(Z),
         Sample(np.stack([SINGULAR, matrix(2, 2)])),
         Sample(np.diag(np.complex64([0, 1j, 2]))),
+        Sample(np.diag(np.float64([0, 1, 2, 1, 1, 1, 1]))),
     ],
     function=lambda tf, a: tf.linalg.det(a),
     gradient_order=1,
     differs={"gradient_matches_tensorflow": "TensorFlow fails or is wrong for these"},
 )
-interpreted("slogdet", [SQUARES[0], Sample(-matrix(3, 3))], [NOT_SQUARE])
+Record("linalg.slogdet", [SQUARES[0], Sample(-matrix(3, 3))], [NOT_SQUARE], tolerance=4)
 interpreted("logdet", SQUARES[:2], function=lambda tf, a: tf.linalg.logdet(gram(tf, a)))
 interpreted("cholesky", SQUARES, function=lambda tf, a: tf.linalg.cholesky(gram(tf, a)))
 SYSTEMS = [Sample(matrix(2, 3, 3), RHS), Sample(Z, Z_RHS)]
-interpreted(
-    "solve",
+Record(
+    "linalg.solve",
     [*SYSTEMS, Sample(Z, Z_RHS, True)],
     [Sample(SINGULAR, floats(2, 1)), Sample(matrix(3, 3), RHS), Sample(matrix(2, 2), floats(3, 1))],
+    tolerance=4,
 )
 interpreted(
     "triangular_solve",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import Any
 
@@ -17,8 +18,8 @@ from tensorbrook._src.ops import arithmetic, casts, comparisons, selection, tran
 from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops.elementwise import in_float32
 
-# A lowered scan passes over its input once for each doubling of the length.
-_LONGEST_LOWERED = 1024
+# Up to this length, a lowered scan passes over its input once for each doubling of the length.
+_LONGEST_DOUBLED, _BLOCK = 32, 8
 
 
 def _scanned_dims(x: Tensor, axis: Tensor, exclusive: bool, reverse: bool) -> Dims:
@@ -36,18 +37,33 @@ def lowered_scan(
     exclusive: bool = False,
     reverse: bool = False,
 ) -> ir.Value:
-    if x.shape[axis] > _LONGEST_LOWERED:
-        raise ir.Unsupported("the axis is long")
+    if not x.size:
+        return x
+    axis %= x.ndim
+    direction = -1 if reverse else 1
+    lines = ir.reshape(ir.widen(x), (math.prod(x.shape[:axis]), x.shape[axis], -1))
+    lines = ir.slice_axis(lines, 1, None, None, direction)
+    totals = _running(combine, start, _delayed(lines, 1, start) if exclusive else lines)
+    return ir.cast(ir.reshape(ir.slice_axis(totals, 1, None, None, direction), x.shape), x.dtype)
 
-    def shifted(value: ir.Value, distance: int) -> ir.Value:
-        widths = [(0, 0)] * x.ndim
-        widths[axis] = (-distance, distance) if reverse else (distance, -distance)
-        return ir.pad(value, widths, start)
 
-    total = shifted(ir.widen(x), 1) if exclusive and x.size else ir.widen(x)
-    for doubling in range(max(x.shape[axis] - 1, 0).bit_length()):
-        total = combine(shifted(total, 2**doubling), total)
-    return ir.cast(total, x.dtype)
+def _delayed(lines: ir.Value, steps: int, start: float) -> ir.Value:
+    return ir.pad(ir.slice_axis(lines, 1, 0, -steps), [(0, 0), (steps, 0), (0, 0)], start)
+
+
+def _running(combine: Rule, start: float, lines: ir.Value) -> ir.Value:
+    """Along the middle of three axes. A long one is scanned in blocks, and then their totals are."""
+    before, length, after = lines.shape
+    if length <= _LONGEST_DOUBLED:
+        for doubling in range((length - 1).bit_length()):
+            lines = combine(_delayed(lines, 2**doubling, start), lines)
+        return lines
+    lines = ir.pad(lines, [(0, 0), (0, -length % _BLOCK), (0, 0)], start)
+    items = [ir.slice_axis(lines, 1, place, None, _BLOCK) for place in range(_BLOCK)]
+    totals = list(itertools.accumulate(items, combine))
+    carried = _delayed(_running(combine, start, totals[-1]), 1, start)
+    whole = ir.concat([combine(carried, each) for each in totals], 2)
+    return ir.slice_axis(ir.reshape(whole, (before, -1, after)), 1, 0, length)
 
 
 def _scan(

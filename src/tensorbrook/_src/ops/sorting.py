@@ -13,14 +13,10 @@ from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.op import Call, Op, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops import casts, creation, layout, segments, selection, shaping
+from tensorbrook._src.ops import casts, creation, layout, ranking, segments, selection, shaping
 from tensorbrook._src.ops.addressing import INDEX_TYPES
 from tensorbrook._src.ops.folding import fold
 
-# Lowered, each of the k results costs a pass over the input.
-_LARGEST_LOWERED_K = 16
-# For a larger k, each element is compared with every other.
-_LONGEST_RANKED = 256
 _SHORTEST_SIFTED, _GROUPS_FOR_EACH_RESULT = 128, 8
 _FEWEST_PACKED = 1 << 10
 
@@ -104,37 +100,12 @@ def _top_k_gradient(call: Call, g: Tensor, _: None) -> list[Tensor | None]:
     return [shaping.reshape(flat, shaping.shape_of(x)), None]
 
 
-def _lower_by_rank(x: ir.Value, k: int) -> tuple[ir.Value, ir.Value]:
-    """An element's place in the order is the number of those that come before it."""
-    length = x.shape[-1]
-    own, other = ir.reshape(x, (-1, 1, length)), ir.reshape(x, (-1, length, 1))
-    pairs = own.shape[0], length, length
-    earlier = ir.iota(pairs, 1, dtypes.int32) < ir.iota(pairs, 2, dtypes.int32)
-    at_least, at_most = ((a >= b) | ir.not_equal(a, a) for a, b in ((other, own), (own, other)))
-    ranks = ir.reduce("add", ir.cast(ir.where(earlier, at_least, ~at_most), dtypes.int32), [1])
-    starts = ir.iota(ranks.shape, 0, dtypes.int32) * length
-    places = ir.iota(ranks.shape, 1, dtypes.int32)
-    order = ir.scatter(ir.full([x.size], 0, dtypes.int32), starts + ranks, places)
-    indices = ir.slice_axis(ir.reshape(order, ranks.shape), 1, 0, k)
-    values = ir.gather(ir.reshape(x, [-1]), indices + ir.slice_axis(starts, 1, 0, 1))
-    return ir.reshape(values, (*x.shape[:-1], k)), ir.reshape(indices, (*x.shape[:-1], k))
-
-
 def _lower_top_k(x: ir.Value, k: ir.Value, sorted: bool, index_type: DType) -> list[ir.Value]:
-    if not 0 < k.static() <= _LARGEST_LOWERED_K:
-        if not x.size or x.shape[-1] > _LONGEST_RANKED:
-            raise ir.Unsupported(f"k is not from 1 to {_LARGEST_LOWERED_K}, and the rows are long")
-        ordered, order = _lower_by_rank(x, k.static())
-        return [ordered, ir.cast(order, index_type)]
-    place, left = ir.iota(x.shape, -1, dtypes.int32), ir.constant(True)
-    values, indices = [], []
-    for _ in range(k.static()):
-        candidates = ir.where(left, x, ir.identity_of("maximum", x.dtype))
-        values.append(ir.reduce("maximum", candidates, [-1], True))
-        is_best = left & (ir.equal(x, values[-1]) | ir.not_equal(x, x))
-        indices.append(ir.reduce("minimum", ir.where(is_best, place, x.shape[-1]), [-1], True))
-        left = left & ir.not_equal(place, indices[-1])
-    return [ir.concat(values, -1), ir.cast(ir.concat(indices, -1), index_type)]
+    rows, shape = ir.reshape(x, (math.prod(x.shape[:-1]), x.shape[-1])), (*x.shape[:-1], k.static())
+    indices = ranking.lower_largest(rows, shape[-1])
+    starts = ir.iota(indices.shape, 0, dtypes.int32) * x.shape[-1]
+    values = ir.gather(ir.reshape(x, [x.size]), starts + indices)
+    return [ir.reshape(values, shape), ir.reshape(ir.cast(indices, index_type), shape)]
 
 
 TOP_K = Op(

@@ -5,17 +5,34 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 
-from tensorbrook._src.compiler.cpu.products import Reduce
+from tensorbrook._src.compiler.cpu.indexing import VIEWS
+from tensorbrook._src.compiler.cpu.products import Reduce, divisor_near, stored, transposed
 from tensorbrook._src.core import ir
 
 Shape = Sequence[int]
+_LONGEST_LINE = 1024
 
 
 def _patches(image: ir.Value, filter_shape: Shape, how: ir.Convolution) -> ir.Value:
     """[batch, *places, groups, 1, *taps, channels in a group]."""
     padded = ir.pad(image, [(0, 0), *how.padding, (0, 0)])
+    if math.prod(filter_shape[:-2]) > math.prod(how.strides) and _is_rearranged(padded):
+        padded = stored(padded)  # Or the windows, which are larger, would have to be.
     strides = (1, *how.strides, filter_shape[-2])
     return ir.windows(padded, (1, *filter_shape[:-1]), strides, (1, *how.dilations, 1))
+
+
+def _is_rearranged(x: ir.Value) -> bool:
+    while x.primitive in ("reshape", "slice"):
+        x = x.args[0]
+    return x.primitive in VIEWS
+
+
+def _repeat_channels(image: ir.Value, times: int) -> ir.Value:
+    if times == 1:
+        return image
+    repeated = ir.broadcast(ir.reshape(image, (-1, 1)), (image.size, times))
+    return ir.reshape(repeated, (*image.shape[:-1], -1))
 
 
 def _by_group(x: ir.Value, groups: int, inner: int) -> ir.Value:
@@ -27,50 +44,64 @@ def _from_groups(x: ir.Value, shape: Shape) -> ir.Value:
     return ir.reshape(ir.transpose(x, (1, 0, 2)), shape)
 
 
-def _swap(x: ir.Value) -> ir.Value:
-    return ir.transpose(x, (0, 2, 1))
-
-
 class Expander:
     """With one input channel in each group, a convolution is elementwise products and a sum."""
 
-    def __init__(self, dot: Callable[[ir.Value, ir.Value], ir.Value], reduce: Reduce) -> None:
-        self.dot, self.reduce = dot, reduce
+    def __init__(
+        self, dot: Callable[[ir.Value, ir.Value], ir.Value], reduce: Reduce, lanes: int
+    ) -> None:
+        self.dot, self.reduce, self.lanes = dot, reduce, lanes
 
     def convolve(
         self, image: ir.Value, filters: ir.Value, how: ir.Convolution, shape: Shape
     ) -> ir.Value:
         groups, depth = image.shape[-1] // filters.shape[-2], math.prod(filters.shape[:-1])
-        patches = _patches(image, filters.shape, how)
-        weights = _by_group(filters, groups, shape[-1] // groups)
         if groups > 1 and filters.shape[-2] == 1:
-            terms = ir.reshape(patches, (-1, groups, depth, 1)) * weights
+            lines = self._lines(image, filters.shape, how)
+            weights = ir.reshape(filters, (depth, 1, -1))
+            if (places := lines.shape[-1] // shape[-1]) > 1:
+                weights = stored(ir.broadcast(weights, (depth, places, shape[-1])))
+            terms = lines * ir.reshape(weights, (depth, -1))
             return ir.reshape(self.reduce("add", terms, [2]), shape)
-        return _from_groups(self.dot(_by_group(patches, groups, depth), weights), shape)
+        patches = _by_group(_patches(image, filters.shape, how), groups, depth)
+        weights = _by_group(filters, groups, shape[-1] // groups)
+        return _from_groups(self.dot(patches, weights), shape)
 
     def convolve_to_filters(
         self, image: ir.Value, output: ir.Value, how: ir.Convolution, shape: Shape
     ) -> ir.Value:
         groups, depth = image.shape[-1] // shape[-2], math.prod(shape[:-1])
-        patches, width = _patches(image, shape, how), shape[-1] // groups
         if groups > 1 and shape[-2] == 1:
-            taps_first = ir.transpose(
-                ir.reshape(patches, (image.shape[0], -1, groups, depth, 1)), (0, 1, 3, 2, 4)
-            )
-            terms = taps_first * ir.reshape(output, (image.shape[0], -1, 1, groups, width))
-            return ir.reshape(self.reduce("add", terms, [0, 1]), shape)
-        left = _swap(_by_group(patches, groups, depth))
-        return _from_groups(self.dot(left, _by_group(output, groups, width)), shape)
+            lines = self._lines(image, shape, how)
+            terms = lines * ir.reshape(output, (image.shape[0], -1, 1, lines.shape[-1]))
+            by_place = ir.reshape(self.reduce("add", terms, [0, 1]), (depth, -1, shape[-1]))
+            return ir.reshape(ir.reduce("add", by_place, [1]), shape)
+        left = transposed(_by_group(_patches(image, shape, how), groups, depth))
+        return _from_groups(self.dot(left, _by_group(output, groups, shape[-1] // groups)), shape)
+
+    def _lines(self, image: ir.Value, filter_shape: Shape, how: ir.Convolution) -> ir.Value:
+        """[batch, lines, taps, the outputs of a place, or of several if they are too few]."""
+        outputs = filter_shape[-1]
+        patches = _patches(_repeat_channels(image, outputs // image.shape[-1]), filter_shape, how)
+        width, places = patches.shape[image.ndim - 2], 1
+        if outputs < self.lanes and how.strides[-1] == 1:
+            places = divisor_near(width, _LONGEST_LINE // outputs)
+        depth = math.prod(filter_shape[:-1])
+        lines = ir.reshape(patches, (image.shape[0], -1, places * outputs, depth))
+        return ir.transpose(lines, (0, 1, 3, 2))
 
     def convolve_to_image(
         self, output: ir.Value, filters: ir.Value, how: ir.Convolution, shape: Shape
     ) -> ir.Value:
         *taps, channels, outputs = filters.shape
         groups = shape[-1] // channels
-        if max(how.strides) == 1 and (channels >= 8 or (channels == 1 and groups == outputs > 1)):
+        if channels == 1 and outputs > groups > 1:
+            repeated = self.convolve_to_image(output, filters, how, (*shape[:-1], outputs))
+            return ir.reshape(ir.reduce("add", ir.reshape(repeated, (*shape, -1)), [-1]), shape)
+        if max(how.strides) == 1 and (channels >= 8 or (channels == 1 and groups > 1)):
             return self._flipped(output, filters, how, shape)
         width = outputs // groups
-        weights = _swap(_by_group(filters, groups, width))
+        weights = transposed(_by_group(filters, groups, width))
         patches = self.dot(_by_group(output, groups, width), weights)
         patches = _from_groups(patches, (*output.shape[:-1], groups, 1, *taps, channels))
         widths = [(0, 0), *how.padding, (0, 0)]

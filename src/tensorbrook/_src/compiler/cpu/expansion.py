@@ -6,7 +6,9 @@ argument laid out in memory.
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 
 from tensorbrook._src.compiler import rewriting
 from tensorbrook._src.compiler.cpu import convolutions, products
@@ -30,7 +32,7 @@ def expand(program: ir.Program, machine: Machine) -> ir.Program:
             case "dot":
                 return dot(*args)
             case "convolve" | "convolve_to_image" | "convolve_to_filters":
-                expander = convolutions.Expander(dot, _reduce_in_steps)
+                expander = convolutions.Expander(dot, _reduce_in_steps, machine.lanes(old.dtype))
                 return getattr(expander, old.primitive)(*args, old.attrs, old.shape)
             case "overlap_add":
                 return convolutions.overlap_add(args[0], old.shape, *old.attrs)
@@ -66,16 +68,17 @@ def _multiply_add(
 
 
 def _small_power(base: ir.Value, exponent: ir.Value) -> ir.Value | None:
-    power = (
-        exponent.known.flat[0]
-        if exponent.primitive == "broadcast" and exponent.known is not None
-        else None
-    )
-    if power not in (1, 2, 3, 4):
+    """A multiple of a half, up to 4 in size, needs only products, a root and a quotient."""
+    repeated = exponent.known is not None and (exponent.primitive == "broadcast" or base.size == 1)
+    power = float(exponent.known.flat[0]) if repeated else 0
+    if not 0 < abs(power) <= 4 or power % 0.5:
         return None
-    return {1: base, 2: base * base, 3: base * base * base, 4: base * base * (base * base)}[
-        int(power)
-    ]
+    if power % 1:  # Unlike a root, such a power ignores the sign of a zero or an infinity.
+        base = ir.where(ir.equal(base, -math.inf), math.inf, base + 0)
+    factor, root = (1 / x if power < 0 else x for x in (base, ir.sqrt(base)))
+    square = factor * factor
+    factors = [[], [factor], [square], [square, factor], [square, square]][int(abs(power))]
+    return functools.reduce(operator.mul, factors + [root] * bool(power % 1))
 
 
 def _reduce_in_steps(combiner: str, x: ir.Value, axes: list[int]) -> ir.Value:

@@ -70,16 +70,26 @@ def tile(a: ir.Value, b: ir.Value, machine: Machine, reduce: Reduce) -> ir.Value
     free = right.primitive == "constant" or right.region.depth < left.region.depth
     contiguous = _is_strided(right, right_at, loops) and right_at.stride(Loop(1, columns)) == 1
     on_the_way = contiguous and not free and _is_read_about_once(tiling, b)
+    if not contiguous and not free and rows <= 16 and columns >= 8 * rows:
+        # The left operand is read where it lies, so the large one had better be the left.
+        return ir.reshape(_swapped(a, b, machine, reduce), shape)
+    narrow = 2 * columns <= lanes and _is_strided(left, left_at, loops)
+    if narrow and _suits_sums(left_at, depth_loops[-1], columns, lanes):
+        lines = ir.reshape(stored(transposed(b)), (batch, 1, columns, depth))
+        return ir.reshape(reduce("add", ir.reshape(a, (batch, rows, 1, depth)) * lines, [3]), shape)
     if batch == 1 and not (free or on_the_way) and (parts := _depth_parts(tiling, depth_loops)) > 1:
         a = ir.transpose(ir.reshape(a, (rows, parts, -1)), (1, 0, 2))
         partial = tile(a, ir.reshape(b, (parts, -1, columns)), machine, reduce)
         return ir.reshape(ir.reduce("add", partial, [0]), shape)
-    if not contiguous and not free and rows <= 16 and columns >= 8 * rows:
-        # The left operand is read where it lies, so the large one had better be the left.
-        swapped = tile(ir.transpose(b, (0, 2, 1)), ir.transpose(a, (0, 2, 1)), machine, reduce)
-        return ir.reshape(ir.transpose(swapped, (0, 2, 1)), shape)
+    run = next((loop for loop in loops if loop.pitch == depth * columns), None)
+    if narrow and rows > 1 and run and left_at.stride(run) == 1 and run.extent >= lanes:
+        # Runs of the left operand's rows fill vectors, which the few columns do not.
+        runs = rows // run.extent
+        a = ir.reshape(a, (batch * runs, run.extent, depth))
+        b = ir.broadcast(ir.reshape(b, (batch, 1, depth, columns)), (batch, runs, depth, columns))
+        return ir.reshape(_swapped(a, ir.reshape(b, (-1, depth, columns)), machine, reduce), shape)
     if not _is_strided(left, left_at, loops):
-        a = _stored(a)
+        a = stored(a)
     elif (
         rows % 8 == 0
         and columns >= 4 * panel
@@ -94,6 +104,20 @@ def tile(a: ir.Value, b: ir.Value, machine: Machine, reduce: Reduce) -> ir.Value
     elif not contiguous or (large and (free or crowded or rows >= 256)):
         b, tiling = _packed(b, panel), tiling._replace(packing=Packing.BEFOREHAND)
     return node("tiled_dot", [a, b], tiling, shape, a.dtype)
+
+
+def transposed(x: ir.Value) -> ir.Value:
+    return ir.transpose(x, (0, 2, 1))
+
+
+def _swapped(a: ir.Value, b: ir.Value, machine: Machine, reduce: Reduce) -> ir.Value:
+    return transposed(tile(transposed(b), transposed(a), machine, reduce))
+
+
+def _suits_sums(left_at: Index, innermost: Loop, columns: int, lanes: int) -> bool:
+    """Whether vectors along the depth, summed across at the end, beat nearly empty ones."""
+    vectors = columns * (math.ceil(innermost.extent / lanes) + 2)
+    return left_at.stride(innermost) == 1 and vectors < 0.8 * innermost.extent
 
 
 def _single(a: ir.Value, b: ir.Value, reduce: Reduce, shape: tuple[int, ...]) -> ir.Value:
@@ -131,7 +155,7 @@ def _rows_in_panels(a: ir.Value) -> ir.Value:
     """The same matrices, stored so that a tile reads its steps of depth one after another."""
     batch, rows, depth = a.shape
     panels = ir.transpose(ir.reshape(a, (batch, rows // 8, 8, depth)), (0, 1, 3, 2))
-    return ir.reshape(ir.transpose(_stored(panels), (0, 1, 3, 2)), a.shape)
+    return ir.reshape(ir.transpose(stored(panels), (0, 1, 3, 2)), a.shape)
 
 
 def _thrashes(stride: int | None, x: ir.Value) -> bool:
@@ -159,7 +183,8 @@ def _is_strided(base: ir.Value, index: Index, loops: list[Loop]) -> bool:
     return in_memory and all(index.stride(loop) is not None for loop in loops)
 
 
-def _stored(x: ir.Value) -> ir.Value:
+def stored(x: ir.Value) -> ir.Value:
+    """The same value, laid out in memory."""
     return node("stored", [x], None, x.shape, x.dtype)
 
 
@@ -169,4 +194,4 @@ def _packed(b: ir.Value, panel: int) -> ir.Value:
     panels = ir.reshape(ir.slice_axis(b, 2, 0, whole), (batch, depth, whole // panel, panel))
     parts = [ir.transpose(panels, (0, 2, 1, 3)), ir.slice_axis(b, 2, whole, None)]
     flat = [ir.reshape(part, (batch, -1)) for part in parts if part.size]
-    return ir.reshape(ir.concat(flat, 1) if flat[1:] else _stored(flat[0]), b.shape)
+    return ir.reshape(ir.concat(flat, 1) if flat[1:] else stored(flat[0]), b.shape)

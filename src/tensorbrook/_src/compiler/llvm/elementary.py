@@ -67,9 +67,10 @@ def _reduce_by_ln2(x: Vector) -> tuple[Vector, Vector]:
     return x, (shifted.bits() << bits).convert("bitcast", x.dtype)
 
 
-def exp(x: Vector) -> Vector:
+def exp(x: Vector, terms: int | None = None) -> Vector:
     r, half_power = _reduce_by_ln2(x)
-    return _polynomial(r, [2 * each for each in (1, 1, *_EXPM1[x.dtype.size])]) * half_power
+    coefficients = (1, 1, *_EXPM1[x.dtype.size])[:terms]
+    return _polynomial(r, [2 * each for each in coefficients]) * half_power
 
 
 def expm1(x: Vector) -> Vector:
@@ -92,14 +93,15 @@ def tanh(x: Vector) -> Vector:
     return ratio.at_least(-1).at_most(1)
 
 
-def log(x: Vector) -> Vector:
+def log(x: Vector, terms: int | None = None) -> Vector:
     size = x.dtype.size
     # x = m 2^n, with m between the square roots of 1/2 and 2.
     n = (x.bits() - x.like(math.sqrt(0.5)).bits()) >> _FRACTION_BITS[size]
     f = (x.bits() - (n << _FRACTION_BITS[size])).convert("bitcast", x.dtype) - 1
     s = f / (f + 2)
     square, power = s * s, n.convert("trunc", dtypes.int32).convert("sitofp", x.dtype)
-    tail = square * _polynomial(square, [2 / k for k in range(3, 11 if size == 4 else 23, 2)])
+    coefficients = [2 / k for k in range(3, 11 if size == 4 else 23, 2)][:terms]
+    tail = square * _polynomial(square, coefficients)
     high, low = _LN2[size]
     result = power.times_plus(high, power.times_plus(low, s.times_plus(tail - f, f)))
     result = (x < math.inf).select(result, x)
@@ -135,7 +137,8 @@ def power(x: Vector, y: Vector) -> Vector:
     if x.dtype is dtypes.float64:
         return from_c_library("pow", x, y)
     size, wide_y = (each.convert("fpext", dtypes.float64) for each in (abs(x), y))
-    result = exp(log(size) * wide_y).convert("fptrunc", x.dtype)
+    # The series are cut to the terms that float32 can tell.
+    result = exp(log(size, 5) * wide_y, 9).convert("fptrunc", x.dtype)
     result = (abs(x).equals(1) & y.equals(y) | x.equals(1) | y.equals(0)).select(1, result)
     whole, half = y.intrinsic("floor").equals(y), y * 0.5
     result = (whole & half.intrinsic("floor").differs(half)).select(

@@ -24,6 +24,7 @@ from tensorbrook._src.core.ir.control import (
     loop as loop,
     possible_failures as possible_failures,
     read as read,
+    repeat as repeat,
     write as write,
 )
 from tensorbrook._src.core.ir.elementwise import (

@@ -190,6 +190,17 @@ def loop(
     return finals[1 : count + 1]
 
 
+def repeat(
+    turns: int, initial: Sequence[Value], step: Callable[..., Sequence[Value]]
+) -> list[Value]:
+    """For each `turn` in `range(turns)`: `values = step(turn, *values)`."""
+
+    def body(state: list[Value]) -> tuple[Value, list[Value]]:
+        return state[0] + 1 < turns, [state[0] + 1, *step(*state)]
+
+    return loop(constant(turns > 0), [constant(0, dtypes.int32), *initial], body, turns)[1:]
+
+
 def branch(index: Value, arms: Sequence[Callable[[], Sequence[Value]]]) -> list[Value]:
     """The results of `arms[index]`, or of the last arm if `index` is out of range."""
     builder, regions = active_builder(), []

@@ -15,6 +15,7 @@ from tensorbrook._src.ops import (
     casts,
     comparisons,
     creation,
+    gathering,
     matmul,
     reductions,
     scans,
@@ -23,7 +24,17 @@ from tensorbrook._src.ops import (
     transcendental,
 )
 from tensorbrook._src.ops.composites import overridable
-from tensorbrook._src.ops.linalg import diagonals, factorizations, matrices, rules, solvers, spectra
+from tensorbrook._src.ops.linalg import (
+    diagonals,
+    elimination,
+    factorizations,
+    matrices,
+    rules,
+    solvers,
+    spectra,
+)
+
+_LARGEST_BY_MINORS = 6
 
 
 class LogMatrixDeterminant(NamedTuple):
@@ -34,6 +45,15 @@ class LogMatrixDeterminant(NamedTuple):
 def _cofactors_by_inverse(a: Tensor, determinant: Tensor) -> Tensor:
     """These are conjugated, as a gradient needs them."""
     return matrices.adjoint(determinant[..., None, None] * solvers.inv(a))
+
+
+def _cofactors_by_minors(a: Tensor, size: int) -> Tensor:
+    places = np.arange(size)
+    others = places[:-1] + (places[:-1] >= places[:, None])
+    chosen = others[:, None, :, None] * size + others[:, None, :]
+    flat = shaping.reshape(a, [-1, size * size])
+    minors = shaping.reshape(det(gathering.gather(flat, chosen, axis=1)), shaping.shape_of(a))
+    return casts.conj(minors) * ((-1) ** np.add.outer(places, places)).astype(a.dtype.numpy)
 
 
 def _cofactors_by_svd(a: Tensor) -> Tensor:
@@ -49,6 +69,9 @@ def _det_gradient(call: Call, g: Tensor) -> list[Tensor]:
     known = static.value(y)
     if known is not None and known.all():
         return [weight * _cofactors_by_inverse(a, y)]
+    size = rules.split_square(a)[1]
+    if size and size <= _LARGEST_BY_MINORS:
+        return [weight * _cofactors_by_minors(a, size)]
     singular = comparisons.equal(y, 0.0)[..., None, None]
     # It stands in on the branch not taken: invertible, and with distinct singular values.
     counts = casts.cast(creation.range_(shaping.size_along(a, -1)), a.dtype)
@@ -63,6 +86,7 @@ DETERMINANT = Op(
     kernel=rules.lapack(np.linalg.det),
     shape=lambda a: rules.split_square(a)[0],
     gradient=_det_gradient,
+    lower=elimination.lower_determinant,
     types=INEXACT,
 )
 
@@ -86,6 +110,7 @@ LOG_DETERMINANT = Op(
     kernel=rules.lapack(np.linalg.slogdet),
     shape=lambda a: [rules.split_square(a)[0]] * 2,
     gradient=_slogdet_gradient,
+    lower=elimination.lower_log_determinant,
     types=INEXACT,
 )
 

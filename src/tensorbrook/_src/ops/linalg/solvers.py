@@ -42,6 +42,7 @@ INVERSE = Op(
     kernel=rules.lapack(lambda a, adjoint: _invertible(a, adjoint, np.linalg.inv)),
     shape=rules.square_dims,
     gradient=_inverse_gradient,
+    lower=elimination.lower_inverse,
     types=INEXACT,
 )
 
@@ -74,6 +75,7 @@ SOLVE = Op(
     kernel=rules.lapack(lambda a, b, adjoint: _invertible(a, adjoint, np.linalg.solve, b)),
     shape=lambda a, b, adjoint: _solution_dims(a, b, shapes.merge),
     gradient=_solve_gradient,
+    lower=elimination.lower_solve,
     types=INEXACT,
 )
 

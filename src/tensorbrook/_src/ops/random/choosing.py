@@ -12,13 +12,13 @@ from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.dtypes import FLOATS, INDICES, DType
 from tensorbrook._src.core.op import Op, no_gradient
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops import scans
+from tensorbrook._src.ops import scans, sorting
 from tensorbrook._src.ops.random import bits, distributions, keys, streams
 from tensorbrook._src.ops.random.bits import BLOCKS_PER_NUMBER, ArraySource, LoweredPhilox
 from tensorbrook._src.ops.random.streams import STREAM_ATTRS
 
-# Lowered, each sample is compared with every class.
-_MOST_LOWERED_COMPARISONS = 16384
+# Up to this many, comparing each sample with every class is quicker than searching.
+_MOST_COMPARISONS = 1024
 
 
 def _swap_count(value: np.ndarray | ir.Value) -> int:
@@ -51,14 +51,12 @@ def _lower_shuffle(source: LoweredPhilox, value: ir.Value) -> ir.Value:
     offsets = ir.apply("remainder", source.columns(swaps, 1)[0], swaps + 1 - firsts)
     seconds = ir.cast(firsts + offsets, dtypes.int32)
 
-    def swap(state: list[ir.Value]) -> tuple[ir.Value, list[ir.Value]]:
-        first, order = state
+    def swap(first: ir.Value, order: ir.Value) -> list[ir.Value]:
         second = ir.gather(seconds, first)
         moved = ir.gather(order, bits.vector(second, first))
-        return first + 1 < swaps, [first + 1, ir.scatter(order, bits.vector(first, second), moved)]
+        return [ir.scatter(order, bits.vector(first, second), moved)]
 
-    start = [ir.constant(0, dtypes.int32), ir.iota([swaps + 1], 0, dtypes.int32)]
-    return ir.gather(value, ir.loop(ir.constant(True), start, swap, swaps)[1])
+    return ir.gather(value, ir.repeat(swaps, [ir.iota([swaps + 1], 0, dtypes.int32)], swap)[0])
 
 
 def _stateless_shuffle_dims(value: Tensor, *key: Tensor) -> shapes.Dims:
@@ -106,7 +104,7 @@ def _classes(source: ArraySource, logits: np.ndarray, count: int, dtype: DType) 
     totals = np.exp(logits - peaks).cumsum(1)
     fractions = distributions.uniform(source, rows * count, dtypes.float64).reshape(rows, count)
     marks = fractions * totals[:, -1:]
-    if count * classes <= 1024:
+    if count * classes <= _MOST_COMPARISONS:
         return (totals[:, None] <= marks[..., None]).sum(2, dtype.numpy)
     found = [row.searchsorted(own, "right") for row, own in zip(totals, marks)]
     return np.array(found, dtype.numpy).reshape(rows, count)
@@ -114,8 +112,6 @@ def _classes(source: ArraySource, logits: np.ndarray, count: int, dtype: DType) 
 
 def _lower_classes(source: LoweredPhilox, logits: ir.Value, count: int, dtype: DType) -> ir.Value:
     rows, classes = logits.shape
-    if count * classes > _MOST_LOWERED_COMPARISONS:
-        raise ir.Unsupported("there are many samples and many classes")
     if not rows * count:
         return ir.full((rows, count), 0, dtype)
     logits = ir.cast(logits, dtypes.float64)
@@ -124,6 +120,8 @@ def _lower_classes(source: LoweredPhilox, logits: ir.Value, count: int, dtype: D
     totals = scans.lowered_scan(operator.add, 0, ir.exp(logits - peaks), 1)
     fractions = distributions.uniform(source, rows * count, dtypes.float64)
     marks = ir.reshape(fractions, (rows, count)) * ir.slice_axis(totals, 1, -1, None)
+    if count > 1 and count * classes > _MOST_COMPARISONS:
+        return ir.cast(sorting.lower_search(totals, marks, "right"), dtype)
     passed = ir.reshape(totals, (rows, 1, classes)) <= ir.reshape(marks, (rows, count, 1))
     return ir.reduce("add", ir.cast(passed, dtype), [2])
 
