@@ -290,3 +290,21 @@ def test_a_replica_cannot_swallow_the_failure_of_a_meeting(culprit):
 
 def test_an_empty_list_of_devices_means_the_default_ones(tf):
     assert tf.distribute.MirroredStrategy([]).num_replicas_in_sync == 1
+
+
+def test_traced_replicas_keep_their_own_scopes_across_a_meeting():
+    strategy, seen = tensorbrook.distribute.MirroredStrategy(["CPU:0", "CPU:1", "CPU:2"]), []
+
+    def note(label):
+        op = tensorbrook.identity(1.0).op
+        seen.append((label, op.device[-5:], len(op.control_inputs)))
+
+    def step():
+        with tensorbrook.control_dependencies([tensorbrook.no_op()]):
+            tensorbrook.distribute.get_replica_context().merge_call(lambda _: note("merge"))
+            note("inside")
+        note("after")
+
+    tensorbrook.function(lambda: [strategy.run(step), note("outside")]).get_concrete_function()
+    own = [(x, f"CPU:{n}", int(x == "inside")) for n in range(3) for x in ("inside", "after")]
+    assert seen == [("merge", "CPU:0", 1), *own, ("outside", "", 0)]

@@ -93,6 +93,29 @@ def test_misuse(device):
             use()
 
 
+def test_components_must_give_equally_many_outputs(own_context):
+    class Doubling(LogicalCpu):
+        def execute(self, op, inputs, attrs):
+            return super().execute(op, inputs, attrs) * 2
+
+    own_context.add_device(odd := Doubling(TASK + "CPU:9"))
+    device = tf.experimental.ParallelDevice(["CPU:0", odd.name])
+    x = device.pack([tf.constant(1), tf.constant(2)])
+    with device, pytest.raises(tf.errors.InternalError, match="output count"):
+        x + x
+
+
+def test_each_component_keeps_a_thread_of_its_own(device):
+    x = packed(device, 0, 1)
+    thread = tf.function(
+        lambda x: tf.numpy_function(lambda _: threading.get_ident(), [x], tf.int64)
+    )
+    with device:
+        ids = [thread(x), thread(x)]
+    first, again = (values(device, each) for each in ids)
+    assert first == again and len({*first, threading.get_ident()}) == 3
+
+
 def test_components_may_differ_in_rank(device):
     x = packed(device, [1, 2], 3)
     with device:
@@ -230,3 +253,15 @@ def test_the_threads_stop_with_the_device(own_context):
         tf.ones([2]) + 1
     own_context.close()
     assert set(threading.enumerate()) <= before
+
+
+def test_a_functions_results_stay_on_the_devices_that_made_them(own_context):
+    @tf.function
+    def exchange(x):
+        results = []
+        for name in ("CPU:2", "CPU:1"):
+            with tf.device(name):
+                results.append(total(x))
+        return results
+
+    assert [each.device[-5:] for each in exchange(tf.constant(1))] == ["CPU:2", "CPU:1"]

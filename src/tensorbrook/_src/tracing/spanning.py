@@ -155,8 +155,11 @@ class _Plan:
         self.parameters, self.outputs = [*map(id, graph.parameters)], [*map(id, graph.outputs)]
         self.parts: list[_Part] = []
         home_of = {key: home for key, home in zip(self.parameters, homes) if home is not None}
+        made_on: dict[int, Device] = {}
         for operation in filter(_must_run, graph.live_operations()):
             device = asked.get(operation.device, base)
+            if operation.type == "Identity" and not operation.device:  # As each result has one.
+                device = made_on.get(id(operation.inputs[0]), base)
             lane = device.name if in_lanes and operation.device else ""
             held = [each for each in operation.inputs if id(each) in home_of]
             if held and not operation.has_bodies and not device.reaches(home_of[id(held[0])]):
@@ -165,6 +168,8 @@ class _Plan:
                 if output.dtype is dtypes.resource:
                     same = (home_of[id(x)] for x in held if x.contents is output.contents)
                     home_of[id(output)] = next(same, device)
+            if not operation.has_bodies:
+                made_on.update(dict.fromkeys(map(id, operation.outputs), device))
             self._part_for(operation, device, lane).operations.append(operation)
         maker = {id(y): part for part in self.parts for x in part.operations for y in x.outputs}
         crossing = list(graph.outputs)

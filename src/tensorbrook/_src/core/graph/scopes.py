@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextvars
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
@@ -15,6 +15,14 @@ from tensorbrook._src.core.graph.operation import Operation
 name_prefix = contextvars.ContextVar("tensorbrook.name_prefix", default="")
 VALID_NAME = r"[A-Za-z0-9.][\w.\\/>-]*"
 _VALID_INNER_NAME = r"[\w.\\/>-]*"
+_SETTINGS = (
+    "control_inputs",
+    "requested_device",
+    "colocation",
+    "resource_container",
+    "_device_functions",
+    "_gradient_names",
+)
 
 
 class Scopes:
@@ -37,6 +45,11 @@ class Scopes:
             yield
         finally:
             vars(self).update(outer)
+
+    def scopes_as_now(self) -> Callable[[], AbstractContextManager[None]]:
+        """What brings back the present scopes for a while, for threads that take turns here."""
+        settings = {name: getattr(self, name) for name in _SETTINGS}
+        return lambda: self._with(**settings)
 
     def unique_name(self, name: str, mark_as_used: bool = True) -> str:
         base = name = name_prefix.get() + name

@@ -44,6 +44,8 @@ class _Run:
 
     lockstep: Lockstep
     graph: Graph | None
+    # Brings back the graph's scopes from outside the replicas.
+    outer_scopes: Callable[[], Any]
     # For each later replica, by name, the first one's new variables that it has yet to make.
     unclaimed: list[dict[Any, list[Variable]]]
 
@@ -57,8 +59,12 @@ def _off_tape() -> Any:
     return mode.using(mode.current()._replace(recorders=()))
 
 
+def _scopes_as_now(graph: Graph | None) -> Callable[[], Any]:
+    return nullcontext if graph is None else graph.scopes_as_now()
+
+
 def default_devices() -> list[Any]:
-    return device_config.list_logical_devices("GPU") or ["CPU:0"]
+    return device_config.list_logical_devices("GPU") or [context.current().find("").name]
 
 
 class MirroredExtended(PlacedExtended):
@@ -133,7 +139,8 @@ class MirroredExtended(PlacedExtended):
 
         with self._scope(), _off_tape() if count > 1 else nullcontext():
             lockstep = Lockstep([functools.partial(replica, index) for index in range(count)])
-            run = _Run(lockstep, mode.current().graph, [{} for _ in range(1, count)])
+            graph = mode.current().graph
+            run = _Run(lockstep, graph, _scopes_as_now(graph), [{} for _ in range(1, count)])
             return values.regroup(lockstep.run())
 
     def _over_replicas(self, fn: Function) -> Function:
@@ -162,13 +169,16 @@ class MirroredExtended(PlacedExtended):
                 "`merge_call`, `all_reduce` and optimizers need them to. Put `Strategy.run` inside"
             )
 
+        own_scopes = _scopes_as_now(run.graph)
+
         def merge(requests: list[Any]) -> list[Any]:
             all_args, all_kwargs = values.regroup(requests)
-            with _off_tape():
+            with _off_tape(), own_scopes():
                 result = PlacedExtended._merge_call(self, replica, fn, all_args, all_kwargs)
             return [values.select(index, result) for index in range(count)]
 
-        return run.lockstep.meet(self._replicas.index(replica), (tuple(args), kwargs), merge)
+        with run.outer_scopes():  # The replicas share the graph, but not its device scopes.
+            return run.lockstep.meet(self._replicas.index(replica), (tuple(args), kwargs), merge)
 
     def _parts(self, value: Any) -> Sequence[Any]:
         """What each of this worker's replicas has of a value."""
@@ -253,7 +263,7 @@ class MirroredExtended(PlacedExtended):
 
 
 class MirroredStrategy(Strategy):
-    """Runs a replica on each of `devices`: by default on each GPU, or else on the first CPU."""
+    """Runs a replica on each of `devices`: by default on each GPU, or else on the default one."""
 
     def __init__(self, devices: Any = None, cross_device_ops: Any = None) -> None:
         names = devices or default_devices()
