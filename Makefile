@@ -35,7 +35,8 @@ TORCH_PYTHON ?= $(subst .venv-gpu/,.venv-torch/,$(GPU_PYTHON))
 TRAINING = mlp_train cnn_train transformer_train lstm_train pinn_train
 
 gpu-check: $(if $(filter .venv-gpu/%,$(GPU_PYTHON)),.venv-gpu/installed .venv-torch/installed)
-	PYTHONPATH=src TENSORBROOK_TEST_DEVICE=$(DEVICE) $(GPU_PYTHON) -m pytest tests/runtime/xla
+	PYTHONPATH=src TENSORBROOK_TEST_DEVICE=$(DEVICE) $(GPU_PYTHON) -m pytest -rs tests/runtime/xla \
+		tests/distribute/test_workers.py::test_values_stay_on_devices_and_a_worker_lost_there_is_named
 	PYTHONPATH=src TORCH_PYTHON=$(TORCH_PYTHON) $(GPU_PYTHON) benchmarks/compare.py \
 		--device $(DEVICE) $(SIZES) --rounds 1 --only $(TRAINING) $(ARGS)
 

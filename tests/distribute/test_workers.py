@@ -19,6 +19,8 @@ from tensorbrook._src.distribute.workers.collectives import buckets
 
 pytest.importorskip("jaxlib", reason="needs the extra 'xla'")
 PROGRAMS = Path(__file__).with_name("worker_programs.py")
+ON_DEVICES = PROGRAMS.with_name("device_programs.py")
+DEVICE = os.environ.get("TENSORBROOK_TEST_DEVICE", "XLA_CPU")  # `make gpu-check` makes it "GPU".
 DIGITS = os.environ.get("TENSORBROOK_TEST_DIGITS", "synthetic")
 LIMIT = 900  # Seconds. It only ends a test that hangs.
 
@@ -36,7 +38,7 @@ def start():
     """Starts a program as a task of a cluster, and kills what is left of them afterwards."""
     started = []
 
-    def start(arguments, cluster, job="worker", index=0, namespace=None):
+    def start(arguments, cluster, job="worker", index=0, namespace=None, file=PROGRAMS, **given):
         variables = os.environ | {
             "TF_CONFIG": json.dumps({"cluster": cluster, "task": {"type": job, "index": index}}),
             "TENSORBROOK_WORKER_TIMEOUT": str(LIMIT),
@@ -45,8 +47,8 @@ def start():
         }
         prefix = ["ip", "netns", "exec", namespace] if namespace else []
         process = subprocess.Popen(
-            [*prefix, sys.executable, PROGRAMS, *map(str, arguments)],
-            env=variables,
+            [*prefix, sys.executable, file, *map(str, arguments)],
+            env=variables | given,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -175,6 +177,46 @@ def test_a_worker_that_never_starts_is_named(monkeypatch, index):
         pytest.raises(tensorbrook.errors.UnknownError, match="listen"),
     ):
         tensorbrook.distribute.MultiWorkerMirroredStrategy()
+
+
+def test_values_stay_on_devices_and_a_worker_lost_there_is_named(start, tmp_path, monkeypatch):
+    if DEVICE == "GPU" and len(tensorbrook.config.list_physical_devices("GPU")) < 2:
+        pytest.skip("NCCL needs a GPU for each of two workers")
+    cluster, cards = {"worker": loopback(2)}, os.environ.get("CUDA_VISIBLE_DEVICES") or "0,1"
+    cards = cards.split(",") if DEVICE == "GPU" else ["", ""]
+    victim, survivor = [
+        start(
+            ["on_devices", tmp_path],
+            cluster,
+            index=index,
+            file=ON_DEVICES,
+            TENSORBROOK_DEVICE=DEVICE,
+            CUDA_VISIBLE_DEVICES=cards[index],
+        )
+        for index in range(2)
+    ]
+    monkeypatch.delenv("TF_CONFIG", raising=False)
+    alone = tensorbrook.distribute.MirroredStrategy(["CPU:0"])
+    runpy.run_path(PROGRAMS)["digits"](tmp_path / "alone", strategy=alone)
+    assert "interpreted ['WorkersAllReduce']" in output_of(victim, -signal.SIGKILL)
+    complaint = survivor.communicate(timeout=LIMIT)[0]
+    assert survivor.returncode in (1, -signal.SIGALRM), complaint
+    assert "UnavailableError" in complaint and f"task:0 at {cluster['worker'][0]}" in complaint
+    for index in range(2):
+        assert_same_arrays(tmp_path / f"weights_{index}.npz", tmp_path / "alone/weights_0.npz")
+
+
+@pytest.mark.skipif(DEVICE == "GPU", reason="its GPUs are mocks")
+def test_mock_gpus_connect_or_say_why_not_and_never_hang(start, monkeypatch):
+    monkeypatch.delenv("NCCL_SOCKET_IFNAME", raising=False)
+    cluster = {"worker": loopback(2)}
+    first, second = [start(["on_mock_gpus"], cluster, index=i, file=ON_DEVICES) for i in range(2)]
+    for process in (first, second):
+        read_until(process, "stuck")
+    first.send_signal(signal.SIGINT)
+    assert "KeyboardInterrupt" in first.communicate(timeout=LIMIT)[0]
+    complaint = output_of(second, -signal.SIGALRM)
+    assert "UnavailableError" in complaint and "task:0" in complaint
 
 
 def test_keras_fits_evaluates_predicts_and_resumes(start, tmp_path):

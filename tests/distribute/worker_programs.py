@@ -105,10 +105,10 @@ def _digits(source):
     return tf.data.Dataset.from_tensor_slices((images.astype(np.float32), labels))
 
 
-def digits(folder, source="synthetic", last_step=None):
+def digits(folder, source="synthetic", last_step=None, strategy=None):
     """Trains with momentum from the latest checkpoint, and is killed after `last_step`."""
-    strategy = tf.distribute.MultiWorkerMirroredStrategy()
-    own = strategy.cluster_resolver.task_id or 0
+    strategy = strategy or tf.distribute.MultiWorkerMirroredStrategy()
+    own = getattr(strategy.cluster_resolver, "task_id", None) or 0
     random = np.random.default_rng(own)  # Only the first worker's initial values may count.
     with strategy.scope():
         shapes = (784, 64), (64,), (64, 10), (10,)

@@ -16,6 +16,7 @@ int cuInit(unsigned flags) { return 0; }
 int cuDeviceGetCount(int *count) { *count = 2; return 0; }
 int cuDeviceGet(int *card, int ordinal) { *card = ordinal; return 0; }
 int cuDeviceGetName(char *name, int size, int card) { strcpy(name, "Mock"); return 0; }
+int cuDeviceGetUuid(char *uuid, int card) { uuid[0] = card; return 0; }
 int cuDeviceGetAttribute(int *value, int key, int card) { *value = key == 75 ? 9 : 0; return 0; }
 int cuDeviceTotalMem_v2(size_t *bytes, int card) { *bytes = 8ul << 30; return 0; }
 """
@@ -27,7 +28,7 @@ from tensorbrook._src.runtime.xla import cuda
 from jaxlib import xla_client
 cuda.DRIVER, options = os.environ["MOCK_DRIVER"], {}
 xla_client.pjrt_plugin_loaded = xla_client.pjrt_plugin_initialized = lambda name: name == "cuda"
-xla_client.make_c_api_client = lambda name, given: (
+xla_client.make_c_api_client = lambda name, given, directory: (
     options.update(given) or xla_client.make_cpu_client(num_devices=len(given["visible_devices"]))
 )
 """

@@ -90,7 +90,11 @@ class RunOptions(NamedTuple):
 
 
 class CommunicationImplementation(enum.Enum):
-    """A hint at the library that workers should communicate with."""
+    """How workers exchange the values that are on GPUs.
+
+    NCCL leaves them there, RING sends them through the host and Gloo, and AUTO is NCCL if that can
+    be set up.
+    """
 
     AUTO = "AUTO"
     RING = "RING"
@@ -105,7 +109,7 @@ class CommunicationOptions:
         bytes_per_pack: The size of the buckets that tensors are reduced in. Zero means 32 MiB.
         timeout_seconds: How long to wait for a worker that is alive but late. XLA's own limit
             is 30 minutes.
-        implementation: A hint. Workers always communicate over Gloo.
+        implementation: A CommunicationImplementation, or its name.
     """
 
     bytes_per_pack: int = 0

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import ipaddress
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from google.protobuf.wrappers_pb2 import BytesValue
@@ -43,30 +44,44 @@ def cpu_client() -> Any:
     return _clients.make_cpu_client(asynchronous=True)
 
 
-@contextlib.contextmanager
-def gloo_client(address: str, host: str, index: int, count: int, seconds: int) -> Iterator[Any]:
-    """A CPU client that has a device in each of `count` processes, and listens on `host`.
+def coordination_service(address: str, count: int) -> Any:
+    """The key-value store through which `count` processes find each other, until its `shutdown`."""
+    return _jaxlib.get_distributed_runtime_service(address, count)
 
-    They find each other within `seconds`, through a service that the first runs at `address`. It
-    lasts only for this scope, which must make a collective, so that Gloo connects: if the service
-    were lost later, its clients would abort their processes, even with the option `recoverable`.
+
+class Meeting(NamedTuple):
+    """This process's connection to the coordination service, and where its collectives listen."""
+
+    directory: Any
+    host: str
+    own: int
+    total: int
+
+
+@contextlib.contextmanager
+def meeting(address: str, host: str, index: int, count: int, seconds: int) -> Iterator[Meeting]:
+    """A scope in which to make a client, and a first collective, at which Gloo and NCCL connect.
+
+    A process that stayed connected would abort on losing the service, even with `recoverable`.
     """
-    service = _jaxlib.get_distributed_runtime_service(address, count) if index == 0 else None
     directory = _jaxlib.get_distributed_runtime_client(
         address, index, init_timeout=seconds, shutdown_on_destruction=False
     )
     directory.connect()
-    yield _jaxlib.get_tfrt_cpu_client(
+    yield Meeting(directory, host, index, count)
+    directory.shutdown()
+
+
+def gloo_client(meeting: Meeting) -> Any:
+    """A CPU client that has a device in each process of the meeting."""
+    return _jaxlib.get_tfrt_cpu_client(
         asynchronous=False,
-        distributed_client=directory,
-        node_id=index,
-        num_nodes=count,
-        collectives=_jaxlib.make_gloo_tcp_collectives(directory, hostname=host),
+        distributed_client=meeting.directory,
+        node_id=meeting.own,
+        num_nodes=meeting.total,
+        collectives=_jaxlib.make_gloo_tcp_collectives(meeting.directory, hostname=meeting.host),
         num_devices=1,
     )
-    directory.shutdown()
-    if service is not None:
-        service.shutdown()
 
 
 def load_cuda_plugin() -> bool:
@@ -77,16 +92,49 @@ def load_cuda_plugin() -> bool:
 
 def cuda_client(ordinals: Sequence[int], memory_fraction: float | None) -> Any:
     """A client for some GPUs. It takes memory as needed, unless XLA's variables say otherwise."""
+    return _cuda_client(_cuda_options(ordinals, memory_fraction))
+
+
+def nccl_client(ordinals: Sequence[int], meeting: Meeting) -> Any:
+    """A further client for the GPUs of `cuda_client`, which also has those of the other processes.
+
+    XLA keeps the first client's GPUs for the whole process, so `ordinals` must be the same.
+    """
+    if ipaddress.ip_address(meeting.host).is_loopback:
+        os.environ.setdefault("NCCL_SOCKET_IFNAME", "=lo")  # NCCL would try all others first.
+    options = _cuda_options(ordinals, None) | {"node_id": meeting.own, "num_nodes": meeting.total}
+    # It needs room for only a bucket, and would take the end of the meeting for a failure.
+    options |= {"preallocate": False, "abort_collectives_on_failure": False}
+    return _cuda_client(options, meeting.directory)
+
+
+def _cuda_options(ordinals: Sequence[int], memory_fraction: float | None) -> dict[str, Any]:
     options = {"preallocate": False, "memory_fraction": _MEMORY_FRACTION}
     options |= _clients.generate_pjrt_gpu_plugin_options() | {"visible_devices": list(ordinals)}
-    if memory_fraction is not None:
-        options["memory_fraction"] = memory_fraction
+    return options if memory_fraction is None else options | {"memory_fraction": memory_fraction}
+
+
+def _cuda_client(options: dict[str, Any], directory: Any = None) -> Any:
     try:
         if not _clients.pjrt_plugin_initialized("cuda"):
             _clients.initialize_pjrt_plugin("cuda")
-        return _clients.make_c_api_client("cuda", options)
+        return _clients.make_c_api_client("cuda", options, directory)
     except Error as error:
         raise translate(error) from None
+
+
+def _compile_options(devices: Sequence[Any], wishes: dict[str, Any]) -> Any:
+    """For a replica on each of the devices."""
+    options = _clients.CompileOptions()
+    options.num_replicas = len(devices)
+    ids = np.array([[device.id] for device in devices])
+    options.device_assignment = _clients.DeviceAssignment.create(ids)
+    options.env_option_overrides = list((OPTIONS | wishes).items())
+    debug_options = options.executable_build_options.debug_options
+    debug_options.xla_detailed_logging = False
+    if cuda_path := extras.require("jax._src.lib", "xla").cuda_path:
+        debug_options.xla_gpu_cuda_data_dir = cuda_path
+    return options
 
 
 def hlo(text: str) -> Any:
@@ -132,14 +180,8 @@ class Processor:
         return self._compile(text, settings.op_determinism)
 
     def _compile_afresh(self, text: str, deterministic: bool) -> Any:
-        options = _clients.CompileOptions()
-        options.device_assignment = _clients.DeviceAssignment.create(np.array([[self.device.id]]))
         wishes = {"xla_gpu_deterministic_ops": True} if deterministic else {}
-        options.env_option_overrides = list((OPTIONS | wishes).items())
-        debug_options = options.executable_build_options.debug_options
-        debug_options.xla_detailed_logging = False
-        if cuda_path := extras.require("jax._src.lib", "xla").cuda_path:
-            debug_options.xla_gpu_cuda_data_dir = cuda_path
+        options = _compile_options([self.device], wishes)
         return self.client.compile_and_load(text, self._devices, options)
 
     def launcher(self, text: str, results: Sequence[Any]) -> Callable[..., list[Array]]:
@@ -154,20 +196,19 @@ class Processor:
         ]
         return lambda arrays, _: execute(arrays).consume_with_handlers(handlers)
 
-    def replicated(self, text: str) -> Callable[[np.ndarray], np.ndarray]:
-        """A function that runs this process's replica of a module of one argument and result."""
-        devices = sorted(self.client.devices(), key=lambda device: device.process_index)
-        options = _clients.CompileOptions()
-        options.num_replicas = len(devices)
-        ids = np.array([[device.id] for device in devices])
-        options.device_assignment = _clients.DeviceAssignment.create(ids)
-        program = self.client.compile_and_load(text, _jaxlib.DeviceList(tuple(devices)), options)
+    def replicated(self, text: str) -> Callable[[Array], Array]:
+        """A function that starts this process's replica of a module of one argument and result.
 
-        def run(array: np.ndarray) -> np.ndarray:
-            results = program.execute_sharded([self.put(array)])
-            return np.asarray(results.disassemble_into_single_device_arrays()[0][0])
-
-        return run
+        Each process of the client has a replica, on its first device.
+        """
+        firsts = {device.process_index: device for device in reversed(self.client.devices())}
+        devices = tuple(firsts[process] for process in sorted(firsts))
+        # Sharing out the autotuning would need the meeting, which is over.
+        options = _compile_options(devices, {"xla_gpu_shard_autotuning": False})
+        execute = self.client.compile_and_load(
+            text, _jaxlib.DeviceList(devices), options
+        ).execute_sharded
+        return lambda array: execute([array]).disassemble_into_single_device_arrays()[0][0]
 
     def bytes_needed(self, text: str) -> int:
         """The memory that a call of a module allocates."""
@@ -195,6 +236,10 @@ class Processor:
     def from_dlpack(self, capsule: Any) -> Array:
         imported = _jaxlib.dlpack_managed_tensor_to_buffer(capsule, self.device, None)
         return imported.block_until_ready()
+
+    def borrow(self, array: Array) -> Array:
+        """The memory of another client's array on the same hardware, once it has its value."""
+        return self.from_dlpack(to_dlpack(array, None))
 
     def wait(self) -> None:
         """Until all the client's arrays have their values."""

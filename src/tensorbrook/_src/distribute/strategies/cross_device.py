@@ -117,8 +117,8 @@ class _AllReduce(ReductionToOneDevice):
 
 
 class NcclAllReduce(_AllReduce):
-    """The same as ReductionToOneDevice: within a process the sum is a part of the compiled step."""
+    """The same as ReductionToOneDevice. Within a process, GPUs copy straight to each other."""
 
 
 class HierarchicalCopyAllReduce(_AllReduce):
-    """The same as ReductionToOneDevice: within a process the sum is a part of the compiled step."""
+    """The same as ReductionToOneDevice."""

@@ -1,132 +1,157 @@
-"""The ops that combine tensors over the workers."""
+"""The ops that combine tensors over the workers.
+
+Each starts with a header, over Gloo, which settles the route that the values take.
+"""
 
 from __future__ import annotations
 
-import hashlib
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import dtypes, errors, shapes
+from tensorbrook._src.core import dtypes, shapes
+from tensorbrook._src.core.devices.device import Device
+from tensorbrook._src.core.dtypes import DType
+from tensorbrook._src.core.ir.nodes import DTYPES
 from tensorbrook._src.core.op import Op
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.distribute.workers import group as groups
+from tensorbrook._src.distribute.workers import group as groups, host_route
+from tensorbrook._src.distribute.workers.device_route import DeviceRoute
 from tensorbrook._src.distribute.workers.group import Group
+from tensorbrook._src.distribute.workers.host_route import HostRoute
+from tensorbrook._src.distribute.workers.linking import Link
+from tensorbrook._src.runtime.xla.buffers import OPS_ON_BUFFERS, Buffer, on_host
 
 _DEFAULT_BUCKET_BYTES = 32 << 20
-_DIGEST_BYTES, _NOTE_BYTES = 8, 248
+# Values on the host up to this size travel in the header, and need no other exchange.
+_SMALL_BYTES = groups.NOTE_BYTES - 1
+_links: dict[Group, Link] = {}
 
 
-def _agree(group: Group, what: str, note: bytes = b"") -> np.ndarray:
-    """Check that all workers are about to do the same, since Gloo would abort or mix up data.
+def prepare(device: Device, implementation: str) -> None:
+    """Connect this worker's first device to the others', unless `implementation` is RING."""
+    group = groups.current()
+    link = _links.setdefault(group, Link(group, device))
 
-    Returns a row for each worker's `note`. Small values need no other exchange.
-    """
-    digest = hashlib.blake2b(what.encode(), digest_size=_DIGEST_BYTES).digest()
-    rows = group.gloo.all_gather(np.frombuffer(digest + note.ljust(_NOTE_BYTES, b"\0"), np.uint8))
-    for task, row in zip(group.tasks, rows):
-        if row[:_DIGEST_BYTES].tobytes() != digest:
-            raise errors.InvalidArgumentError.of(
-                f"this worker began {what:.300}, but {task} began another collective"
-            )
-    return rows[:, _DIGEST_BYTES : _DIGEST_BYTES + len(note)].copy()
+    def connect() -> None:
+        group.agree(f"a strategy with {implementation}")
+        link.route(implementation)
+
+    group.run(connect)
 
 
-def _described(arrays: Sequence[np.ndarray]) -> str:
-    return ", ".join(f"{dtypes.OF_STORAGE[x.dtype].name}{list(x.shape)}" for x in arrays)
+def _dtype(value: Any) -> DType:
+    return value.dtype if type(value) is Buffer else dtypes.OF_STORAGE[value.dtype]
 
 
-def _summable(array: np.ndarray) -> np.ndarray:
-    """A vector of a dtype that Gloo adds, and in which it does not lose precision."""
-    flat = np.ascontiguousarray(array).reshape(-1)
-    if dtypes.OF_STORAGE[flat.dtype] in dtypes.HALVES:
-        return flat.astype(np.float32)
-    return flat.view(flat.real.dtype)
+def _bytes(value: Any) -> int:
+    return math.prod(value.shape) * _dtype(value).size
 
 
-def _restored(flat: np.ndarray, like: np.ndarray) -> np.ndarray:
-    flat = flat.view(like.dtype) if like.dtype.kind == "c" else flat.astype(like.dtype, copy=False)
-    return flat.reshape(like.shape)
+def _described(values: Sequence[Any]) -> str:
+    return ", ".join(f"{_dtype(x).name}{list(x.shape)}" for x in values)
 
 
-def buckets(vectors: Sequence[np.ndarray], size: int) -> Iterator[list[int]]:
-    """The indices of the vectors, in groups of one dtype that close on reaching `size` bytes."""
-    filling: dict[np.dtype, list[int]] = {}
-    filled: dict[np.dtype, int] = {}
-    for index, vector in enumerate(vectors):
-        filling.setdefault(vector.dtype, []).append(index)
-        filled[vector.dtype] = filled.get(vector.dtype, 0) + vector.nbytes
-        if filled[vector.dtype] >= size:
-            del filled[vector.dtype]
-            yield filling.pop(vector.dtype)
+def buckets(values: Sequence[Any], size: int) -> Iterator[list[int]]:
+    """The indices of the values, in groups of one dtype that close on reaching `size` bytes."""
+    filling: dict[DType, list[int]] = {}
+    filled: dict[DType, int] = {}
+    for index, value in enumerate(values):
+        if added := _bytes(value):
+            filling.setdefault(dtype := _dtype(value), []).append(index)
+            filled[dtype] = filled.get(dtype, 0) + added
+            if filled[dtype] >= size:
+                del filled[dtype]
+                yield filling.pop(dtype)
     yield from filling.values()
 
 
-def _sum(group: Group, arrays: Sequence[np.ndarray], bytes_per_pack: int) -> list[np.ndarray]:
-    vectors = list(map(_summable, arrays))
-    what = f"a sum of {_described(arrays)} in packs of {bytes_per_pack}"
-    if sum(vector.nbytes for vector in vectors) <= _NOTE_BYTES:
-        rows, start = _agree(group, what, b"".join(map(np.ndarray.tobytes, vectors))), 0
-        for index, vector in enumerate(vectors):
-            columns = rows[:, start : (start := start + vector.nbytes)].tobytes()
-            table = np.frombuffer(columns, vector.dtype).reshape(len(rows), vector.size)
-            vectors[index] = table.sum(0, vector.dtype)
-    else:
-        _agree(group, what)
-        for indices in buckets(vectors, bytes_per_pack or _DEFAULT_BUCKET_BYTES):
-            parts = [vectors[index] for index in indices]
-            packed = np.concatenate(parts) if parts[1:] else parts[0]
-            summed, start = group.gloo.all_reduce(packed) if packed.size else packed, 0
-            for index, part in zip(indices, parts):
-                vectors[index] = summed[start : (start := start + part.size)]
-    return list(map(_restored, vectors, arrays))
+class _Collective:
+    """One call of an op, on arrays or Buffers. It goes by device if any worker's are on one."""
+
+    def __init__(self, group: Group, values: Sequence[Any], implementation: str) -> None:
+        self._group, self._values, self._implementation = group, values, implementation
+        self._on_device = any(type(x) is Buffer and x.known is None for x in values)
+        self._device_route: DeviceRoute | None = None
+        if not (self._on_device and _links[group].may_serve(implementation)):
+            self._values, self._on_device = on_host(values), False
+
+    def _agree(self, what: str, note: bytes = b"") -> list[bytes]:
+        what = f"{what} by {self._implementation}"
+        notes = self._group.agree(what, bytes([self._on_device]) + note)
+        if any(each[0] for each in notes):
+            self._device_route = _links[self._group].route(self._implementation)
+        return [each[1:] for each in notes]
+
+    def _route(self, value: Any) -> DeviceRoute | HostRoute:
+        return (self._device_route if _dtype(value) in DTYPES else None) or HostRoute(self._group)
+
+    def sum(self, bytes_per_pack: int) -> list[Any]:
+        values, parts = list(self._values), []
+        if not self._on_device and sum(map(_bytes, values)) <= _SMALL_BYTES:
+            parts = list(map(host_route.summable, values))
+        note = b"".join(map(np.ndarray.tobytes, parts))
+        what = f"a sum of {_described(values)} in packs of {bytes_per_pack}"
+        notes = self._agree(what, note if len(note) <= _SMALL_BYTES else b"")
+        if all(notes):
+            rows, start = np.frombuffer(b"".join(notes), np.uint8).reshape(len(notes), -1), 0
+            for index, part in enumerate(parts):
+                columns = rows[:, start : (start := start + part.nbytes)].tobytes()
+                table = np.frombuffer(columns, part.dtype).reshape(len(rows), part.size)
+                values[index] = host_route.restored(table.sum(0, part.dtype), values[index])
+            return values
+        for indices in buckets(self._values, bytes_per_pack or _DEFAULT_BUCKET_BYTES):
+            bucket = [values[index] for index in indices]
+            for index, total in zip(indices, self._route(bucket[0]).sum(bucket)):
+                values[index] = total
+        return values
+
+    def gather(self, axis: int) -> list[Any]:
+        (value,) = self._values
+        others = value.shape[:axis] + value.shape[axis + 1 :]
+        what = f"a gather of {_dtype(value).name} along axis {axis}, with the other sizes {others}"
+        counts = list(map(int, self._agree(what, b"%d" % value.shape[axis])))
+        if 0 in (shape := (*others[:axis], sum(counts), *others[axis:])):
+            return [np.zeros(shape, _dtype(value).numpy)]
+        return [self._route(value).gather(value, axis, counts)]
+
+    def broadcast(self) -> list[Any]:
+        (value,) = self._values
+        is_small = not self._on_device and _bytes(value) <= _SMALL_BYTES
+        note = value.tobytes() if is_small else b""
+        first = self._agree(f"a broadcast of {_described([value])}", note)[0]
+        if len(first) == _bytes(value):
+            return [np.frombuffer(first, _dtype(value).numpy).reshape(value.shape)]
+        return [self._route(value).broadcast(value)]
 
 
-def _padded_bytes(array: np.ndarray, size: int) -> np.ndarray:
-    """Sizes are rounded up to a few for each power of two, as each takes a compiled program."""
-    step = 1 << max(size.bit_length() - 3, 8)
-    padded = np.zeros((size // step + 1) * step, np.uint8)
-    padded[: array.nbytes] = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
-    return padded
+def _run(
+    method: Callable[..., list[Any]],
+    values: Sequence[Any],
+    timeout: float,
+    implementation: str,
+    **attrs: Any,
+) -> list[Any]:
+    group, devices = groups.current(), {x.owner for x in values if type(x) is Buffer}
+    for device in devices:
+        device.check()  # The results of a call that has failed must not reach the others.
+    collective = _Collective(group, values, implementation)
 
-
-def _gather(group: Group, array: np.ndarray, axis: int) -> np.ndarray:
-    rows = np.moveaxis(array, axis, 0)
-    what = (
-        f"a gather of {array.dtype.name} along axis {axis}, with the other sizes {rows.shape[1:]}"
-    )
-    counts = _agree(group, what, np.int64(len(rows)).tobytes()).view(np.int64)[:, 0].tolist()
-    row_bytes = math.prod(rows.shape[1:]) * array.itemsize
-    gathered = group.gloo.all_gather(_padded_bytes(rows, max(counts) * row_bytes))
-    joined = np.concatenate([each[: n * row_bytes] for each, n in zip(gathered, counts)])
-    rows = joined.view(array.dtype).reshape(sum(counts), *rows.shape[1:])
-    return np.ascontiguousarray(np.moveaxis(rows, 0, axis))
-
-
-def _broadcast(group: Group, array: np.ndarray) -> np.ndarray:
-    what = f"a broadcast of {_described([array])}"
-    if array.nbytes <= _NOTE_BYTES:
-        received = _agree(group, what, array.tobytes())[0]
-    else:
-        _agree(group, what)
-        own = array if group.index == 0 else np.zeros(0)
-        received = group.gloo.all_reduce(_padded_bytes(own, array.nbytes))[: array.nbytes]
-    return np.frombuffer(received, array.dtype).reshape(array.shape)
-
-
-def _in_group(work: Callable[..., Any], timeout: float, *arguments: Any) -> Any:
-    group = groups.current()
-
-    def quietly() -> Any:
+    def quietly() -> list[Any]:
         with np.errstate(all="ignore"):
-            return work(group, *arguments)
+            return method(collective, **attrs)
 
-    return group.run(quietly, timeout or None)
+    results = group.run(quietly, timeout or None)
+    return list(map(devices.pop().as_buffer, results)) if devices else on_host(results)
 
 
-def _gathered_dims(x: Tensor, axis: int, timeout: float) -> shapes.Dims:
+def _gather(x: Any, axis: int, **attrs: Any) -> Any:
+    return _run(_Collective.gather, [x], axis=range(len(x.shape))[axis], **attrs)[0]
+
+
+def _gathered_dims(x: Tensor, axis: int, **_: Any) -> shapes.Dims:
     if x.dims is None:
         return None
     if not -len(x.dims) <= axis < len(x.dims):
@@ -135,23 +160,25 @@ def _gathered_dims(x: Tensor, axis: int, timeout: float) -> shapes.Dims:
 
 
 FIXED_SIZE = dtypes.NUMBERS | {dtypes.bool_}
+_OPTIONS = "timeout: float = 0.0, implementation: string = 'AUTO'"
 ALL_REDUCE = Op(
-    "WorkersAllReduce(inputs: *T, *, bytes_per_pack: int = 0, timeout: float = 0.0) -> sums: *T",
-    kernel=lambda *xs, bytes_per_pack, timeout: _in_group(_sum, timeout, xs, bytes_per_pack),
+    f"WorkersAllReduce(inputs: *T, *, bytes_per_pack: int = 0, {_OPTIONS}) -> sums: *T",
+    kernel=lambda *xs, **attrs: _run(_Collective.sum, xs, **attrs),
     shape=lambda *xs, **attrs: [x.dims for x in xs],
     stateful=True,
 )
 ALL_GATHER = Op(
-    "WorkersAllGather(input: T, *, axis: int, timeout: float = 0.0) -> joined: T",
-    kernel=lambda x, axis, timeout: _in_group(_gather, timeout, x, axis),
+    f"WorkersAllGather(input: T, *, axis: int, {_OPTIONS}) -> joined: T",
+    kernel=_gather,
     shape=_gathered_dims,
     types=FIXED_SIZE,
     stateful=True,
 )
 BROADCAST = Op(
-    "WorkersBroadcast(input: T, *, timeout: float = 0.0) -> first: T",
-    kernel=lambda x, timeout: _in_group(_broadcast, timeout, x),
-    shape=lambda x, timeout: x.dims,
+    f"WorkersBroadcast(input: T, *, {_OPTIONS}) -> first: T",
+    kernel=lambda x, **attrs: _run(_Collective.broadcast, [x], **attrs)[0],
+    shape=lambda x, **attrs: x.dims,
     types=FIXED_SIZE,
     stateful=True,
 )
+OPS_ON_BUFFERS.update([ALL_REDUCE, ALL_GATHER, BROADCAST])

@@ -1,34 +1,19 @@
-"""Collectives on flat arrays, run by XLA. Every call blocks until all workers have made it."""
+"""The connections between the workers' hosts. Every call blocks until all workers have made it."""
 
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
 import socket
 import stat
-from collections.abc import Callable
+from collections.abc import Iterator
 
 import numpy as np
 
-from tensorbrook._src.compiler.stablehlo.writer import tensor_type
-from tensorbrook._src.core import dtypes
+from tensorbrook._src.distribute.workers.communicator import Communicator
 from tensorbrook._src.distribute.workers.liveness import Task
 
-_JOINING_SECONDS = 120
-_MOST_PROGRAMS = 256
-_SUM = """"stablehlo.all_reduce"(%x) ({{
-    ^bb0(%a: {scalar}, %b: {scalar}):
-      %sum = stablehlo.add %a, %b : {scalar}
-      stablehlo.return %sum : {scalar}
-    }}) {{replica_groups = {everyone}}}"""
-_GATHER = '"stablehlo.all_gather"(%x) {{all_gather_dim = 0 : i64, replica_groups = {everyone}}}'
-_PROGRAM = """module {{
-  func.func @main(%x: {given}) -> {result} {{
-    %y = {collective} : ({given}) -> {result}
-    return %y : {result}
-  }}
-}}"""
+JOINING_SECONDS = 120
 
 
 def _open_sockets() -> set[tuple[int, int]]:
@@ -47,45 +32,41 @@ class Gloo:
     def __init__(self) -> None:
         from tensorbrook._src.compiler.stablehlo import pjrt  # noqa: PLC0415 (it imports jax)
 
-        self._pjrt = pjrt
-        self._program = functools.lru_cache(_MOST_PROGRAMS)(self._compile)
+        self.pjrt = pjrt
         self._sockets: set[tuple[int, int]] = set()
 
     def join(self, first: Task, own: Task, index: int, count: int) -> None:
-        """Meet the others, on the first worker's address."""
-        self._count = count
-        meeting = self._pjrt.gloo_client(first.address, own.host, index, count, _JOINING_SECONDS)
-        with meeting as client:
-            self._processor = self._pjrt.Processor(client)
-            before = _open_sockets()
-            self.all_gather(np.zeros(1, np.uint8))
-            self._sockets = _open_sockets() - before
+        """Meet the others, on the first worker's address, which is then free again."""
+        pjrt = self.pjrt
+        service = pjrt.coordination_service(first.address, count) if index == 0 else None
+        with pjrt.meeting(first.address, own.host, index, count, JOINING_SECONDS) as meeting:
+            self._communicator = Communicator(pjrt.Processor(pjrt.gloo_client(meeting)), count)
+            with self.noting_sockets():
+                self.all_gather(np.zeros(1, np.uint8))
+        if service is not None:
+            service.shutdown()
+
+    @contextlib.contextmanager
+    def noting_sockets(self) -> Iterator[None]:
+        """A scope whose new connections `disconnect` ends."""
+        before = _open_sockets()
+        yield
+        self._sockets |= _open_sockets() - before
 
     def disconnect(self) -> None:
         """Make a collective that is waiting fail. XLA has no way to cancel one."""
         for descriptor, _ in self._sockets & _open_sockets():
             with contextlib.suppress(OSError), socket.socket(fileno=os.dup(descriptor)) as copy:
+                copy.getpeername()  # It fails for a listener, whose end would make Gloo abort.
                 copy.shutdown(socket.SHUT_RDWR)
-
-    def _compile(
-        self, collective: str, dtype: dtypes.DType, size: int, result_size: int
-    ) -> Callable[[np.ndarray], np.ndarray]:
-        everyone = f"dense<{[list(range(self._count))]}> : tensor<1x{self._count}xi64>"
-        text = _PROGRAM.format(
-            given=tensor_type([size], dtype),
-            result=tensor_type([result_size], dtype),
-            collective=collective.format(scalar=tensor_type([], dtype), everyone=everyone),
-        )
-        return self._processor.replicated(text)
-
-    def _run(self, collective: str, flat: np.ndarray, result_size: int) -> np.ndarray:
-        dtype = dtypes.OF_STORAGE[flat.dtype]
-        return self._program(collective, dtype, flat.size, result_size)(flat)
 
     def all_reduce(self, flat: np.ndarray) -> np.ndarray:
         """The sum of the workers' vectors."""
-        return self._run(_SUM, flat, flat.size)
+        communicator = self._communicator
+        return np.asarray(communicator.all_reduce(communicator.processor.put(flat)))
 
     def all_gather(self, flat: np.ndarray) -> np.ndarray:
         """A row for each worker's vector."""
-        return self._run(_GATHER, flat, flat.size * self._count).reshape(self._count, -1)
+        communicator = self._communicator
+        gathered = np.asarray(communicator.all_gather(communicator.processor.put(flat)))
+        return gathered.reshape(communicator.count, -1)

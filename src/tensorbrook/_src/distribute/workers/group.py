@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import hashlib
+import math
 import os
 import queue
+import signal
 import threading
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
+
+import numpy as np
 
 from tensorbrook._src.core import cancellation, errors
 from tensorbrook._src.distribute.clusters import timeouts
@@ -19,11 +24,16 @@ from tensorbrook._src.distribute.workers.liveness import Beacon, Task
 
 _Result = TypeVar("_Result")
 _POLL_SECONDS, _PROBE_SECONDS, _PARTING_SECONDS = 0.1, 1.0, 3.0
+_DIGEST_BYTES, NOTE_BYTES = 8, 247
 _WAITING = "the wait for the other workers"
 
 
+class Unanimous(Exception):
+    """Its argument is an error that every worker raises at this point, so they stay in step."""
+
+
 class Group:
-    """Runs collectives on a thread of their own, since Gloo's waits cannot be interrupted.
+    """Runs collectives on a thread of their own, since XLA's waits cannot be interrupted.
 
     A collective that is left unfinished puts the workers out of step, so all later ones fail.
     """
@@ -78,10 +88,13 @@ class Group:
     def _end_abandoned_work(self) -> None:
         """If XLA returned to a thread while Python shuts down, the process would abort."""
         self.gloo.disconnect()
-        self._working.acquire(timeout=_PARTING_SECONDS)
+        if not self._working.acquire(timeout=_PARTING_SECONDS):
+            # NCCL's kernel waits for ever, and CUDA may wait for it before the process can end.
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(math.ceil(timeouts.WORKER.seconds()))
 
     def run(self, work: Callable[[], _Result], timeout: float | None = None) -> _Result:
-        """The result of `work`, which calls `gloo`. It may raise an OpError if all workers do."""
+        """The result of `work`, which makes collectives. Only Unanimous leaves the group whole."""
         if os.getpid() != self._process:
             raise errors.FailedPreconditionError.of("a forked process is not one of the workers")
         with self._lock, cancellation.using(timeout=timeout):
@@ -90,10 +103,26 @@ class Group:
             self._work.put(work)
             return self._outcome(self._others)
 
+    def agree(self, what: str, note: bytes = b"") -> list[bytes]:
+        """Check that all workers are about to do the same, since XLA would abort or mix up data.
+
+        It is for work that `run` runs, and returns each worker's `note`, of up to NOTE_BYTES.
+        """
+        digest = hashlib.blake2b(what.encode(), digest_size=_DIGEST_BYTES).digest()
+        header = digest + bytes([len(note)]) + note.ljust(NOTE_BYTES, b"\0")
+        rows = [row.tobytes() for row in self.gloo.all_gather(np.frombuffer(header, np.uint8))]
+        for task, row in zip(self.tasks, rows):
+            if not row.startswith(digest):
+                problem = f"this worker began {what:.300}, but {task} began another collective"
+                raise Unanimous(errors.InvalidArgumentError.of(problem))
+        return [row[_DIGEST_BYTES + 1 :][: row[_DIGEST_BYTES]] for row in rows]
+
     def _outcome(self, watched: Sequence[Task]) -> Any:
         try:
             result, error = self._wait(watched)
-            if error is not None and not isinstance(error, errors.OpError):
+            if isinstance(error, errors.OpError):
+                raise error
+            if error is not None and not isinstance(error, Unanimous):
                 lost = _listed(liveness.silent_among(watched)) or "a worker"
                 raise errors.UnavailableError.of(f"lost {lost}: {error}")
         except BaseException as failure:
@@ -102,7 +131,7 @@ class Group:
             atexit.register(self._end_abandoned_work)
             raise
         if error is not None:
-            raise error
+            raise error.args[0]
         return result
 
     def _wait(self, watched: Sequence[Task]) -> Any:

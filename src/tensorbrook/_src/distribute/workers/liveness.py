@@ -52,6 +52,11 @@ def check_address_is_free(task: Task) -> None:
     _bound(task).close()
 
 
+def with_free_port(task: Task) -> Task:
+    with _bound(task._replace(port=0)) as bound:
+        return task._replace(port=bound.getsockname()[1])
+
+
 def _bound(task: Task) -> socket.socket:
     with contextlib.ExitStack() as stack:
         try:

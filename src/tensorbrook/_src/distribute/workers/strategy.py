@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from tensorbrook._src.core import dtypes, errors, mode
+from tensorbrook._src.core import dtypes, errors, log, mode
 from tensorbrook._src.core.conversion import constant, convert_to_tensor
+from tensorbrook._src.core.devices import context
 from tensorbrook._src.core.indexed_slices import IndexedSlices
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.distribute.clusters.resolvers import ClusterResolver, TFConfigClusterResolver
@@ -46,25 +47,31 @@ class _WorkersExtended(MirroredExtended):
         self._worker_count, self.experimental_between_graph = len(tasks) or 1, True
         self.should_checkpoint = self.should_save_summary = self._worker_index == 0
         super().__init__(strategy, default_devices())
+        device = context.current().find(self.worker_devices[0])
+        if options.implementation is CommunicationImplementation.NCCL and device.in_host_memory:
+            log.get_logger().warning("NCCL was asked for, but this worker has no GPU")
         if self._in_multi_worker_mode():
             group.join(tasks, self._worker_index)
+            collectives.prepare(device, options.implementation.value)
             with mode.init_scope():
                 counts = self._join(constant([len(self.worker_devices)]), 0, None).numpy()
             if len(set(counts)) > 1:
                 raise ValueError(f"the workers must have equally many devices, not {counts}")
 
-    def _timeout(self, options: Any = None) -> float:
-        return float(self._options.merge(options).timeout_seconds or 0)
+    def _attrs(self, options: Any = None) -> dict[str, Any]:
+        merged = self._options.merge(options)
+        timeout = float(merged.timeout_seconds or 0)
+        return {"timeout": timeout, "implementation": merged.implementation.value}
 
     def _join(self, tensor: Tensor, axis: int, options: Any) -> Tensor:
-        return collectives.ALL_GATHER(tensor, axis=axis, timeout=self._timeout(options))
+        return collectives.ALL_GATHER(tensor, axis=axis, **self._attrs(options))
 
     def _from_first_worker(self, value: Any) -> Any:
         if not (self._in_multi_worker_mode() and isinstance(value, Tensor)):
             return value
         if value.dtype not in collectives.FIXED_SIZE:
             return value
-        return collectives.BROADCAST(value, timeout=self._timeout())
+        return collectives.BROADCAST(value, **self._attrs())
 
     def _sum_over_workers(self, totals: list[Any], options: Any) -> list[Any]:
         if not self._in_multi_worker_mode():
@@ -72,8 +79,8 @@ class _WorkersExtended(MirroredExtended):
         dense = [convert_to_tensor(x) for x in totals if not isinstance(x, IndexedSlices)]
         if wrong := [each.dtype.name for each in dense if each.dtype not in dtypes.NUMBERS]:
             raise errors.InvalidArgumentError.of(f"{wrong[0]} tensors cannot be summed")
-        size, timeout = self._options.merge(options).bytes_per_pack, self._timeout(options)
-        sums = iter(dense and collectives.ALL_REDUCE(*dense, bytes_per_pack=size, timeout=timeout))
+        size, attrs = self._options.merge(options).bytes_per_pack, self._attrs(options)
+        sums = iter(dense and collectives.ALL_REDUCE(*dense, bytes_per_pack=size, **attrs))
 
         def joined(slices: IndexedSlices) -> IndexedSlices:
             rows, indices = (self._join(x, 0, options) for x in (slices.values, slices.indices))

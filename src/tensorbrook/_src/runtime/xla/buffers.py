@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import threading
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from tensorbrook._src.core import dlpack, static
 from tensorbrook._src.core.devices.device import DeviceHandle
 from tensorbrook._src.core.dtypes import OF_STORAGE, DType
+from tensorbrook._src.core.op import Op
 from tensorbrook._src.core.storage import VariableStorage
 from tensorbrook._src.core.tensor import wrap
 
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 
 # Held while a program starts. Until then its variables' buffers hold arrays that it has consumed.
 LOCK = threading.RLock()
+# The ops without a lowering whose kernels take Buffers as well as arrays, and then may give them.
+OPS_ON_BUFFERS: set[Op] = set()
 
 
 class Buffer(DeviceHandle):
@@ -93,6 +97,10 @@ class Buffer(DeviceHandle):
                 exported.value, exported.known = self.owner.copy_of(exported).value, None
             value, exported.donor = exported.value, None
         return self.owner.export(value, None if stream == -1 else stream)
+
+
+def on_host(storages: Iterable[Any]) -> list[Any]:
+    return [each.resolve() if type(each) is Buffer else each for each in storages]
 
 
 def hold(variable: VariableStorage, buffer: Buffer) -> None:

@@ -21,6 +21,7 @@ class Card(NamedTuple):
     name: str
     compute_capability: tuple[int, ...]
     memory_bytes: int
+    uuid: bytes
 
 
 def cards() -> list[Card]:
@@ -35,18 +36,19 @@ def cards() -> list[Card]:
         return 0 if getattr(driver, function)(ctypes.byref(answer), *arguments) else answer.value
 
     def describe(card: int) -> Card:
-        name = ctypes.create_string_buffer(256)
+        name, uuid = ctypes.create_string_buffer(256), ctypes.create_string_buffer(16)
+        driver.cuDeviceGetUuid(uuid, card)
         driver.cuDeviceGetName(name, len(name), card)
         capability = tuple(ask("cuDeviceGetAttribute", key, card) for key in _CAPABILITY_ATTRIBUTES)
         memory = ask("cuDeviceTotalMem_v2", card, kind=ctypes.c_size_t)
-        return Card(name.value.decode(errors="replace"), capability, memory)
+        return Card(name.value.decode(errors="replace"), capability, memory, uuid.raw)
 
     count = 0 if driver.cuInit(0) else ask("cuDeviceGetCount")
     return [describe(ask("cuDeviceGet", ordinal)) for ordinal in range(count)]
 
 
 class Client:
-    """The process's one CUDA client. It starts at the first op, on the GPUs that are visible."""
+    """The CUDA client that computes. It starts at the first op, on the GPUs that are visible."""
 
     def __init__(self) -> None:
         self.gpus = [Gpu(self, ordinal, card) for ordinal, card in enumerate(cards())]
@@ -65,6 +67,12 @@ class Client:
             raise RuntimeError(f"{gpu.name} was hidden when the first op ran on a GPU")
         return pjrt.Processor(client, used.index(gpu))
 
+    def nccl_client(self, gpu: Gpu, pjrt: Any, meeting: Any) -> Any:
+        if gpu.processor.device != gpu.processor.client.local_devices()[0]:
+            raise RuntimeError(f"the GPUs before {gpu.name} were hidden only after an op had run")
+        assert self.started is not None
+        return pjrt.nccl_client([self.gpus.index(each) for each in self.started[1]], meeting)
+
     def from_dlpack(self, capsule: Any) -> Tensor:
         ordinal = dlpack.header_of(capsule).device_id
         if not 0 <= ordinal < len(self.gpus):
@@ -76,10 +84,14 @@ class Gpu(XlaDevice):
     def __init__(self, client: Client, ordinal: int, card: Card) -> None:
         super().__init__("GPU", ordinal)
         self._client, self._card, self.dlpack_device = client, card, (DLPACK_CUDA, ordinal)
+        self.uuid = card.uuid
 
     @functools.cached_property
     def processor(self) -> Any:
         return self._client.processor(self, self._pjrt)
+
+    def collectives_client(self, meeting: Any) -> Any:
+        return self._client.nccl_client(self, self._pjrt, meeting)
 
     def details(self) -> dict[str, Any]:
         return {"compute_capability": self._card.compute_capability, "device_name": self._card.name}

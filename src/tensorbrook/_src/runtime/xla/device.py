@@ -19,7 +19,7 @@ from tensorbrook._src.core.op import Op
 from tensorbrook._src.core.storage import VariableStorage
 from tensorbrook._src.core.tensor import EagerTensor, HandleTensor, Tensor, wrap
 from tensorbrook._src.runtime.runner import Runner
-from tensorbrook._src.runtime.xla.buffers import LOCK, Buffer, hold
+from tensorbrook._src.runtime.xla.buffers import LOCK, OPS_ON_BUFFERS, Buffer, hold
 
 # Uploads of arrays this small, such as Python numbers, are remembered by their contents.
 _LARGEST_REMEMBERED, _MOST_REMEMBERED = 8, 4096
@@ -33,9 +33,11 @@ def _deferred(module: str) -> Any:
 
 
 class XlaDevice(Device):
-    """XLA's CPU client. A GPU differs only in how it finds its `processor`."""
+    """XLA's CPU client. A GPU differs only in how it makes its clients."""
 
     handle_type, dlpack_device = Buffer, dlpack.CPU
+    # Tells its hardware from that of any other machine, if collectives cannot share it.
+    uuid = b""
 
     def __init__(self, device_type: str, index: int = 0) -> None:
         super().__init__(HOST.spec.replace(device_type=device_type, device_index=index).to_string())
@@ -55,11 +57,15 @@ class XlaDevice(Device):
     def processor(self) -> Any:
         return self._pjrt.Processor(self._pjrt.cpu_client())
 
+    def collectives_client(self, meeting: Any) -> Any:
+        """A further client, whose first device in each process of the meeting is like this one."""
+        return self._pjrt.gloo_client(meeting)
+
     @functools.cached_property
     def _eager_ops(self) -> Any:
         return _deferred("runtime.xla.eager").EagerOps(self)
 
-    def _translating(self, function: Callable[..., Any], *arguments: Any) -> Any:
+    def translating(self, function: Callable[..., Any], *arguments: Any) -> Any:
         try:
             return function(*arguments)
         except self._pjrt.Error as error:
@@ -67,22 +73,22 @@ class XlaDevice(Device):
 
     def upload(self, array: np.ndarray) -> Any:
         if array.size > _LARGEST_REMEMBERED:
-            return self._translating(self.processor.put, array)
+            return self.translating(self.processor.put, array)
         key = array.dtype, array.shape, array.tobytes()
         value = self._small_uploads.get(key)
         if value is None:
             if len(self._small_uploads) >= _MOST_REMEMBERED:
                 self._small_uploads.clear()
-            value = self._small_uploads[key] = self._translating(self.processor.put, array.copy())
+            value = self._small_uploads[key] = self.translating(self.processor.put, array.copy())
         return value
 
     def download(self, value: Any) -> np.ndarray:
-        self._check()
-        return self._translating(np.asarray, value)
+        self.check()
+        return self.translating(np.asarray, value)
 
     def export(self, value: Any, stream: int | None) -> Any:
-        self._check()
-        return self._translating(self._pjrt.to_dlpack, value, stream)
+        self.check()
+        return self.translating(self._pjrt.to_dlpack, value, stream)
 
     def from_dlpack(self, capsule: Any) -> Tensor:
         try:
@@ -93,18 +99,19 @@ class XlaDevice(Device):
         buffer.value = value
         return HandleTensor(buffer) if buffer.dtype in DTYPES else wrap(buffer.resolve())
 
-    def _check(self) -> None:
+    def check(self) -> None:
+        """Raise if a call that was not waited for has failed."""
         while self.unchecked:
             with LOCK:
                 executable = self.unchecked.pop() if self.unchecked else None
             if executable is not None:
-                self._translating(executable.check)
+                self.translating(executable.check)
 
     def synchronize(self) -> None:
-        self._check()
+        self.check()
         if "processor" in vars(self):
             with LOCK:
-                self._translating(self.processor.wait)
+                self.translating(self.processor.wait)
 
     def copy_of(self, source: Buffer) -> Buffer:
         """A buffer here, with memory of its own, from one on any XLA device."""
@@ -114,7 +121,7 @@ class XlaDevice(Device):
             )
             value = source.value if related else self.upload(source.resolve())
             copy = Buffer(self, source.dtype, source.shape)
-            copy.value, copy.donor = self._translating(self.processor.copy, value), self
+            copy.value, copy.donor = self.translating(self.processor.copy, value), self
         return copy
 
     def buffer_of(self, variable: VariableStorage) -> Buffer:
@@ -184,6 +191,8 @@ class XlaDevice(Device):
         return op.lower is not None and not op.has_bodies
 
     def supports(self, op: Op, inputs: Sequence[Tensor], attrs: dict[str, Any]) -> bool:
+        if op in OPS_ON_BUFFERS:
+            return True
         return op.name in _CALLS or (
             op.lower is not None and all(x.dtype in _TAKEN for x in inputs)
         )

@@ -18,7 +18,7 @@ from tensorbrook._src.ops import resource_variables, slicing
 from tensorbrook._src.ops.random.streams import Stream
 from tensorbrook._src.runtime.eager_kernels import graph_of
 from tensorbrook._src.runtime.runner import Runner
-from tensorbrook._src.runtime.xla.buffers import LOCK, Buffer, hold
+from tensorbrook._src.runtime.xla.buffers import LOCK, OPS_ON_BUFFERS, Buffer, hold
 from tensorbrook._src.runtime.xla.executable import Executable
 from tensorbrook._src.runtime.xla.segment import DeviceSegment
 
@@ -81,6 +81,10 @@ class EagerOps:
         shortcut = self._shortcuts.get(op.name)
         if shortcut is not None and (results := shortcut(*storages, **attrs)) is not None:
             return results
+        if op in OPS_ON_BUFFERS:
+            op.signature.bind([each.dtype for each in inputs], attrs)
+            op.shape(*inputs, **attrs)
+            return op.to_list(op.kernel(*storages, **attrs))
         # An op that draws numbers shares a program with all seeds, unless it has a counter to keep.
         given = attrs.get("stream")
         draws = "stream" in attrs and (given is not None or not (attrs["seed"] or attrs["seed2"]))

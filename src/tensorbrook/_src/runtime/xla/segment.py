@@ -14,15 +14,11 @@ from tensorbrook._src.runtime import runner
 from tensorbrook._src.runtime.interpreter import Interpreter, Meter
 from tensorbrook._src.runtime.segment import Segment, Variant
 from tensorbrook._src.runtime.translation import with_bodies
-from tensorbrook._src.runtime.xla.buffers import Buffer
+from tensorbrook._src.runtime.xla.buffers import OPS_ON_BUFFERS, Buffer, on_host
 from tensorbrook._src.runtime.xla.executable import Executable
 
 if TYPE_CHECKING:
     from tensorbrook._src.runtime.xla.device import XlaDevice
-
-
-def _on_host(storages: Sequence[Any]) -> list[Any]:
-    return [each.resolve() if type(each) is Buffer else each for each in storages]
 
 
 class DeviceSegment(Segment):
@@ -60,11 +56,12 @@ class DeviceSegment(Segment):
 
     @functools.cached_property
     def _steps(self) -> list[tuple[Operation, Sequence[SymbolicTensor], Interpreter | None]]:
-        """Calls, branches and loops have no interpreter, as their graphs stay on the device."""
+        """Calls, branches, loops and collectives stay on the device, so have no interpreter."""
         steps: list[Any] = []
         for each in self.operations:
             inputs = list({id(x): x for x in each.inputs}.values())
-            if each.has_bodies and each.definition.lower is not None:
+            op = each.definition
+            if op in OPS_ON_BUFFERS or (each.has_bodies and op.lower is not None):
                 steps.append((each, each.inputs, None))
             else:
                 steps.append((each, inputs, Interpreter([each], inputs, each.outputs, {})))
@@ -80,7 +77,7 @@ class DeviceSegment(Segment):
             if interpreter is None:
                 results = mode.kernel_context().run(self._control, operation, storages(inputs))
             else:
-                results = interpreter.run(_on_host(storages(inputs)), meter)
+                results = interpreter.run(on_host(storages(inputs)), meter)
             values.update(zip(map(id, operation.outputs), results))
         return storages(self.outputs)
 
