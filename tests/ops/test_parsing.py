@@ -262,3 +262,21 @@ def test_schemas_have_tensorflows_fields(oracle):
         assert set(fields(message)) == set(fields(theirs))
     parsed = tensorbrook.train.Example.FromString(EXAMPLES[0])
     assert pickle.loads(pickle.dumps(parsed)) == parsed
+
+
+def test_examples_with_their_keys_in_any_order(tf):
+    def entry(key, *values):
+        return tf.train.Example(
+            features={"feature": {key: {"int64_list": {"value": values}}}}
+        ).SerializeToString()
+
+    a, b, later = entry("a", 1), entry("b", 2, 3), entry("b", 4)
+    features = {"a": tf.io.FixedLenFeature([], tf.int64, 9), "b": tf.io.RaggedFeature(tf.int64)}
+    for batch, first, second in (
+        ([a + b, a + later], [1, 1], [[2, 3], [4]]),
+        ([a + b, later + a], [1, 1], [[2, 3], [4]]),
+        ([a, b + a + later, b], [1, 1, 9], [[], [4], [2, 3]]),
+        ([b + later] * 2, [9, 9], [[4], [4]]),
+    ):
+        parsed = tf.io.parse_example(batch, features)
+        assert (parsed["a"].numpy().tolist(), parsed["b"].to_list()) == (first, second)

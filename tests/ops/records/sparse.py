@@ -104,3 +104,13 @@ Record(
     gradient_order=1,
     compiled=False,
 )
+Record(
+    "sparse.reduce_sum",
+    [Sample(floats(4), *options) for options in ([], [0], [-1, True], [[1, 0], True], [[1, 1]])],
+    [Sample(floats(4), 2)],
+    function=lambda tf, x, *options: tf.sparse.reduce_sum(
+        tf.SparseTensor(INDICES, x, [4, 5]), *options
+    ),
+    gradient_order=1,
+    compiled=False,
+)

@@ -44,6 +44,7 @@ class Table(Resource):
         self.value_dims = tuple(value_shape)
         self.entries: dict[Any, Any] = {}
         self.is_initialized = mutable
+        self._direct: tuple[np.ndarray, np.ndarray] | None = None
         self.empty_key: Any = reserved[0] if reserved else None
         self.reserved = {key for array in reserved for key in _rows(array, self.key_dims)}
         if len(self.reserved) < len(reserved) or any(x.shape != self.key_dims for x in reserved):
@@ -80,6 +81,11 @@ class Table(Resource):
                 f"the default must have shape {list(self.value_dims)} or {list(dims)}, "
                 f"not {list(default.shape)}"
             )
+        if not default.ndim and self._direct is not None:
+            _check_dtype("keys", keys, self.key_dtype)
+            values, is_known = self._direct
+            places = np.minimum(keys.view(f"u{keys.itemsize}"), len(values) - 1).astype(np.intp)
+            return np.where(is_known.take(places), values.take(places), default)
         defaults = itertools.cycle(_rows(default, self.value_dims))
         found, dtype = map(self.entries.get, self._keys(keys), defaults), self.value_dtype.numpy
         values = np.array(list(found), dtype) if self.value_dims else np.fromiter(found, dtype)
@@ -107,6 +113,8 @@ class Table(Resource):
         if not self.mutable and self.entries and self.entries != entries:
             raise errors.FailedPreconditionError.of("the table is initialized already")
         self.entries, self.is_initialized = entries, True
+        if entries and self.key_dtype in dtypes.INDICES and not self.mutable:
+            self._direct = _by_position(keys.ravel(), values.ravel())
 
     def export(self) -> list[np.ndarray]:
         if not self.is_initialized:
@@ -142,9 +150,19 @@ class Table(Resource):
             raise errors.UnimplementedError.of("a static table cannot be changed")
 
 
+def _by_position(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """If the keys are small numbers: the values at those places, and which places have one."""
+    size = int(keys.max()) + 2  # The last place is for all the keys that are out of range.
+    if keys.min() < 0 or size > 8 * len(keys) + 1024:
+        return None
+    table, is_known = values[:1].repeat(size), np.zeros(size, bool)
+    table[keys], is_known[keys] = values, True
+    return table, is_known
+
+
 def _hash(key: Any) -> int:
     parts = key if isinstance(key, tuple) else (key,)
-    words = [hashes.murmur64(x) if isinstance(x, bytes) else x % 2**64 for x in parts]
+    words = [hashes.MURMUR.of(x) if isinstance(x, bytes) else x % 2**64 for x in parts]
     if len(words) == 1:
         return words[0]
     result = 0

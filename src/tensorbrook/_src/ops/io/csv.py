@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -48,6 +49,12 @@ class Dialect:
             "or a quote that is not closed"
         )
 
+    def plain_fields(self, records: list[bytes], count: int) -> list[bytes] | None:
+        """The fields of all the records, if each has `count` and none is quoted."""
+        joined, stops = self._delimiter.join(records), itertools.repeat(self._delimiter)
+        is_even = all(records) and {*map(bytes.count, records, stops)} == {count - 1}
+        return joined.split(self._delimiter) if is_even and not self._is_special(joined) else None
+
     def records(self, lines: Iterable[bytes]) -> Iterator[bytes]:
         """The records of a file, without line ends. A quoted field may span lines."""
         lines = (part for line in lines for part in line.splitlines(keepends=True))
@@ -87,24 +94,29 @@ def to_columns(rows: Sequence[list[bytes]], defaults: Sequence[Any], na_value: b
     for row in rows:
         if len(row) != len(defaults):
             raise ValueError(f"expected {len(defaults)} fields but have {len(row)}: {row!s:.200}")
-    table = np.array(rows, object).reshape(len(rows), len(defaults))
-    columns = []
+    return _from_fields(list(itertools.chain.from_iterable(rows)), defaults, na_value)
+
+
+def _from_fields(fields: list[bytes], defaults: Sequence[Any], na_value: bytes) -> list[Any]:
+    """`fields` are those of one record after another."""
+    columns, blanks = [], {b"", na_value}
     for index, default in enumerate(defaults):
-        texts = table[:, index].tolist()
-        if b"" not in texts and na_value not in texts:
-            columns.append(_converted(table[:, index], default.dtype, index))
+        texts = fields[index :: len(defaults)]
+        if all(texts) and not (na_value and na_value in texts):
+            columns.append(_converted(texts, default.dtype, index))
             continue
         if not default.size:
             raise ValueError(f"field {index} is required but is missing from a record")
-        given = np.array([text not in (b"", na_value) for text in texts])
-        columns.append(np.full(len(texts), default.reshape(())))
-        columns[-1][given] = _converted(table[given, index], default.dtype, index)
+        given = [text not in blanks for text in texts]
+        columns.append(default.repeat(len(texts)))
+        columns[-1][given] = _converted(itertools.compress(texts, given), default.dtype, index)
     return columns
 
 
-def _converted(texts: np.ndarray, numpy_type: Any, index: int) -> np.ndarray:
+def _converted(fields: Iterable[bytes], numpy_type: Any, index: int) -> np.ndarray:
+    texts = np.fromiter(fields, object)
     if numpy_type.hasobject:
-        return texts.copy()
+        return texts
     try:
         return numbers.STRING_TO_NUMBER.kernel(texts, out_type=dtypes.OF_STORAGE[numpy_type])
     except (ValueError, OverflowError) as error:
@@ -119,9 +131,13 @@ def _decode(
     na_value: str,
     select_cols: Sequence[int],
 ) -> list[np.ndarray]:
-    split = dialect(as_bytes(field_delim), use_quote_delim).fields
-    rows = [select(split(record), select_cols) if record else [] for record in items(records)]
-    return [x.reshape(records.shape) for x in to_columns(rows, defaults, as_bytes(na_value))]
+    syntax, texts = dialect(as_bytes(field_delim), use_quote_delim), items(records)
+    if not select_cols and (fields := syntax.plain_fields(texts, len(defaults))):
+        columns = _from_fields(fields, defaults, as_bytes(na_value))
+    else:
+        rows = [select(syntax.fields(text), select_cols) if text else [] for text in texts]
+        columns = to_columns(rows, defaults, as_bytes(na_value))
+    return [x.reshape(records.shape) for x in columns]
 
 
 def _decoded_dims(records: Tensor, *defaults: Tensor, **attrs: Any) -> list[Dims]:

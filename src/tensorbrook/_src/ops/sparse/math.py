@@ -1,14 +1,18 @@
-"""Arithmetic, reductions and products of sparse tensors."""
+"""Arithmetic and reductions of sparse tensors."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from tensorbrook._src.core import dtypes
+import numpy as np
+
+from tensorbrook._src.core import dtypes, shapes, static
 from tensorbrook._src.core.conversion import convert_to_indices, convert_to_tensor
-from tensorbrook._src.core.op import Rule
+from tensorbrook._src.core.op import Call, Op, Rule
+from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import (
+    addressing,
     arithmetic,
     asserts,
     casts,
@@ -23,6 +27,7 @@ from tensorbrook._src.ops import (
     shaping,
     transcendental,
 )
+from tensorbrook._src.ops.elementwise import in_float32
 from tensorbrook._src.ops.sparse import arrays
 from tensorbrook._src.ops.sparse.tensor import SparseTensor, require_sparse
 
@@ -71,23 +76,78 @@ def minimum(sp_a: Any, sp_b: Any, name: str | None = None) -> SparseTensor:
     return _on_union(arithmetic.minimum, require_sparse(sp_a), require_sparse(sp_b))
 
 
-def _reduce(combine: Rule, x: SparseTensor, axis: Any, keepdims: Any, sparse: bool) -> Any:
-    rank = shaping.rank(x)
+def _axes(x: SparseTensor, axis: Any) -> Tensor:
+    if axis is None:
+        return creation.range_(shaping.rank(x))
+    return casts.cast(convert_to_indices(axis), dtypes.int32)
+
+
+def _are_kept(rank: Tensor, axes: Tensor) -> Tensor:
     every = creation.range_(rank)
-    axes = every if axis is None else casts.cast(convert_to_indices(axis), dtypes.int32)
+    return reductions.reduce_all(every[:, None] != shaping.reshape(axes % rank, [-1]), 1)
+
+
+def _reduce(combine: Rule, x: SparseTensor, axis: Any, keepdims: Any, sparse: bool) -> Any:
+    rank, axes = shaping.rank(x), _axes(x, axis)
     asserts.require((axes >= -rank) & (axes < rank), ["the axes", axes, "are out of range"])
-    is_kept = reductions.reduce_all(every[:, None] != shaping.reshape(axes % rank, [-1]), 1)
+    is_kept = _are_kept(rank, axes)
     if keepdims:
         indices = x.indices * casts.cast(is_kept, dtypes.int64)
         # Unlike a selection, a gather keeps the sizes that are known while tracing.
         sizes = joining.concat([x.sizes(), [1]], 0)
-        shape = gathering.gather(sizes, selection.where(is_kept, every, rank))
+        shape = gathering.gather(sizes, selection.where(is_kept, creation.range_(rank), rank))
     else:
         kept = selection.where(is_kept)[:, 0]
         indices, shape = (gathering.gather(each, kept, axis=-1) for each in (x.indices, x.sizes()))
     indices, groups, count = arrays.grouped(indices, shape)
     result = SparseTensor(indices, combine(x.values, groups, count), shape)
     return result if sparse else arrays.to_dense(result, validate_indices=False)
+
+
+def _summed_axes(rank: int, axes: Any) -> set[int]:
+    return {shapes.normalize_axis(axis, rank) for axis in axes}
+
+
+def _sum_dims(
+    indices: Tensor, values: Tensor, shape: Tensor, axes: Tensor, keep_dims: bool
+) -> Dims:
+    count, rank = shapes.with_rank(indices.dims, 2, "indices")
+    shapes.merge(values.dims, (count,))
+    shapes.merge(shape.dims, (rank,))
+    dims, listed = static.dims(shape), static.ints(axes)
+    if dims is None or listed is None or None in listed:
+        return (None,) * len(dims) if keep_dims and dims is not None else None
+    summed = _summed_axes(len(dims), listed)
+    return tuple(
+        1 if i in summed else n for i, n in enumerate(dims) if keep_dims or i not in summed
+    )
+
+
+def _sum_kernel(values: Any, indices: Any, shape: Any, axes: Any, keep_dims: bool) -> np.ndarray:
+    summed = _summed_axes(len(shape), axes.ravel().tolist())
+    kept = [axis for axis in range(len(shape)) if axis not in summed]
+    totals = np.zeros(shape.take(kept).tolist(), values.dtype)
+    np.add.at(totals.reshape(-1), addressing.flat_rows(totals.shape, indices[:, kept])[0], values)
+    return np.expand_dims(totals, tuple(summed)) if keep_dims else totals
+
+
+def _sum_gradient(call: Call, g: Tensor) -> list[Tensor | None]:
+    indices, _, shape, axes = call.inputs
+    is_kept = _are_kept(shaping.size(shape), axes)
+    g = shaping.reshape(g, selection.where(is_kept, shape, 1))
+    return [None, gathering.gather_nd(g, indices * casts.cast(is_kept, dtypes.int64)), None, None]
+
+
+SPARSE_REDUCE_SUM = Op(
+    "SparseReduceSum(input_indices: int64, input_values: T, input_shape: int64, "
+    "reduction_axes: int32, *, keep_dims: bool = False) -> output: T",
+    kernel=lambda indices, values, *rest, keep_dims: in_float32(_sum_kernel)(
+        values, indices, *rest, keep_dims
+    ),
+    shape=_sum_dims,
+    gradient=_sum_gradient,
+    types=dtypes.NUMBERS,
+)
 
 
 def reduce_sum(
@@ -99,7 +159,10 @@ def reduce_sum(
 ) -> Any:
     """The sum over `axis`, or over every axis."""
     x = require_sparse(sp_input)
-    return _reduce(segments.unsorted_segment_sum, x, axis, keepdims, output_is_sparse)
+    if output_is_sparse:
+        return _reduce(segments.unsorted_segment_sum, x, axis, keepdims, True)
+    inputs = x.indices, x.values, x.sizes(), _axes(x, axis)
+    return SPARSE_REDUCE_SUM(*inputs, keep_dims=bool(keepdims), name=name)
 
 
 def reduce_max(

@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 import functools
-import struct
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 Reader = Callable[[Any], Any]
+Formula = Callable[[Any, Reader], Any]
 _MASK = 2**64 - 1
 _K0, _K1, _K2 = 0xC3A5C85C97CB3127, 0xB492B66FBE98F273, 0x9AE16A3B2F90404F
 _SEED, _FEWEST_TOGETHER = 81, 12
 _MURMUR = 0xC6A4A7935BD1E995
-
-
-def _words(data: bytes, start: int, count: int) -> tuple[int, ...]:
-    return struct.unpack_from(f"<{count}Q", data, start)
 
 
 def _rotate(word: int, bits: int) -> int:
@@ -73,7 +69,7 @@ def _up_to_64(size: Any, word: Reader, over_32: bool = False) -> Any:
 
 
 # By the largest size that each is for.
-_FORMULAS: dict[int, Callable[[Any, Reader], Any]] = {
+_FORMULAS: dict[int, Formula] = {
     0: _of_nothing,
     3: _up_to_3,
     7: _up_to_7,
@@ -113,46 +109,25 @@ def _over_64(size: Any, word: Reader, blocks: int) -> Any:
     return _combine(first, _combine(v1, w1, multiplier) + x, multiplier)
 
 
-def _formula(size: int) -> Callable[[Any, Reader], Any]:
+def _farm_formula(size: int) -> Formula:
     for largest, formula in _FORMULAS.items():
         if size <= largest:
             return formula
     return functools.partial(_over_64, blocks=(size - 1) // 64)
 
 
-def fingerprint64(data: bytes) -> int:
-    """FarmHash's Fingerprint64."""
-    return _formula(len(data))(len(data), lambda at: int.from_bytes(data[at : at + 8], "little"))
+def _tail(size: Any, word: Reader) -> Any:
+    """The bytes after the last whole word."""
+    extra = size & 7
+    return word(size - extra) & (1 << 8 * extra) - 1
 
 
-def fingerprints(texts: list[bytes]) -> np.ndarray:
-    """`fingerprint64` of each string. Those that share a formula are hashed together."""
-    sizes, joined = np.fromiter(map(len, texts), np.int64, len(texts)), b"".join([*texts, bytes(8)])
-    words = np.ndarray(len(joined) - 7, "<u8", joined, strides=(1,))
-    starts, result = (sizes.cumsum() - sizes).astype(np.uint64), np.empty(len(texts), np.uint64)
-    kinds = _KINDS_BY_SIZE.take(sizes, mode="clip") + np.maximum(sizes - 1, 0) // 64
-
-    def reader(origins: np.ndarray) -> Reader:
-        return lambda offset: words[origins + offset]
-
-    for kind in np.bincount(kinds).nonzero()[0].tolist():
-        chosen = (kinds == kind).nonzero()[0]
-        if len(chosen) < _FEWEST_TOGETHER:
-            result[chosen] = np.array([fingerprint64(texts[i]) for i in chosen], np.uint64)
-        else:
-            formula = _formula(int(sizes[chosen[0]]))
-            result[chosen] = formula(sizes[chosen].astype(np.uint64), reader(starts[chosen]))
-    return result
-
-
-def murmur64(data: bytes, seed: int = 0xDECAFCAFFE) -> int:
-    """MurmurHash64A."""
-    whole, extra = divmod(len(data), 8)
-    state = seed ^ len(data) * _MURMUR
-    for word in _words(data, 0, whole):
-        state = (state ^ _mix(word * _MURMUR) * _MURMUR) * _MURMUR & _MASK
-    if extra:
-        state = (state ^ int.from_bytes(data[-extra:], "little")) * _MURMUR
+def _murmur(size: Any, word: Reader, like: int) -> Any:
+    state = 0xDECAFCAFFE ^ size * _MURMUR
+    for offset in range(0, like - 7, 8):
+        state = (state ^ _mix(word(offset) * _MURMUR) * _MURMUR) * _MURMUR & _MASK
+    if like % 8:
+        state = (state ^ _tail(size, word)) * _MURMUR
     return _mix(_mix(state) * _MURMUR)
 
 
@@ -165,13 +140,55 @@ def _sip_rounds(a: int, b: int, c: int, d: int, count: int) -> tuple[int, int, i
     return a & _MASK, b & _MASK, c & _MASK, d & _MASK
 
 
-def siphash(data: bytes, key0: int, key1: int) -> int:
-    """SipHash-2-4."""
+def _sip(size: Any, word: Reader, like: int, key: tuple[int, ...]) -> Any:
+    key0, key1 = (size * 0 + (each & _MASK) for each in key)
     a, b = key0 ^ 0x736F6D6570736575, key1 ^ 0x646F72616E646F6D
     c, d = key0 ^ 0x6C7967656E657261, key1 ^ 0x7465646279746573
-    padded = data + bytes(7 - len(data) % 8) + bytes([len(data) & 0xFF])
-    for word in _words(padded, 0, len(padded) // 8):
-        a, b, c, d = _sip_rounds(a, b, c, d ^ word, 2)
-        a ^= word
+    for each in (*map(word, range(0, like - 7, 8)), _tail(size, word) | (size & 0xFF) << 56):
+        a, b, c, d = _sip_rounds(a, b, c, d ^ each, 2)
+        a ^= each
     a, b, c, d = _sip_rounds(a, b, c ^ 0xFF, d, 4)
     return a ^ b ^ c ^ d
+
+
+class Hash(NamedTuple):
+    """`formula` gives that for a size. `kinds` numbers sizes, alike where that is the same."""
+
+    formula: Callable[[int], Formula]
+    kinds: Callable[[np.ndarray], np.ndarray]
+
+    def of(self, data: bytes) -> int:
+        formula = self.formula(len(data))
+        return formula(len(data), lambda at: int.from_bytes(data[at : at + 8], "little"))
+
+    def of_all(self, texts: list[bytes]) -> np.ndarray:
+        """The strings that share a formula are hashed together."""
+        if len(texts) < _FEWEST_TOGETHER:
+            return np.array(list(map(self.of, texts)), np.uint64)
+        sizes, joined = np.fromiter(map(len, texts), np.int64), b"".join([*texts, bytes(8)])
+        words = np.ndarray(len(joined) - 7, "<u8", joined, strides=(1,))
+        starts, kinds = (sizes.cumsum() - sizes).astype(np.uint64), self.kinds(sizes)
+        result = np.empty(len(texts), np.uint64)
+
+        def reader(origins: np.ndarray) -> Reader:
+            return lambda offset: words[origins + offset]
+
+        for kind in np.bincount(kinds).nonzero()[0].tolist():
+            chosen = (kinds == kind).nonzero()[0]
+            if len(chosen) < _FEWEST_TOGETHER:
+                result[chosen] = self.of_all([texts[index] for index in chosen])
+            else:
+                formula = self.formula(int(sizes[chosen[0]]))
+                result[chosen] = formula(sizes[chosen].astype(np.uint64), reader(starts[chosen]))
+        return result
+
+
+# FarmHash's Fingerprint64, and MurmurHash64A.
+FARM = Hash(_farm_formula, lambda n: _KINDS_BY_SIZE.take(n, mode="clip") + (n - 1).clip(0) // 64)
+MURMUR = Hash(lambda size: functools.partial(_murmur, like=size), lambda n: n // 8 + (n + 7) // 8)
+
+
+@functools.lru_cache(16)
+def sip(*key: int) -> Hash:
+    """SipHash-2-4 under a key of two numbers."""
+    return Hash(lambda size: functools.partial(_sip, like=size, key=key), lambda n: n // 8)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,64 +15,54 @@ from tensorbrook._src.core.op import Op, no_gradient
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops.strings import hashes
-from tensorbrook._src.ops.strings.items import apply, array_of, each_string, items, itemwise, one_of
+from tensorbrook._src.ops.strings.items import apply, items, itemwise, one_of
 
-_REMEMBERED_HASHES = 1 << 16
-_LONGEST_REMEMBERED = 64
-_FEWEST_HASHED_TOGETHER = 256
+_MOST_REMEMBERED, _MOST_LEARNT_AT_ONCE, _LONGEST_REMEMBERED = 1 << 16, 1024, 64
 
 
-@functools.lru_cache(_REMEMBERED_HASHES)
-def _remembered(function: Callable[..., int], text: bytes, *key: int) -> int:
-    return function(text, *key)
+@functools.lru_cache(8)
+def _remembered(function: hashes.Hash) -> dict[bytes, int]:
+    return {}
 
 
-def _bucketer(function: Callable[..., int], num_buckets: int, *key: int) -> Callable[[bytes], int]:
+def _hashed(function: hashes.Hash, texts: list[bytes]) -> np.ndarray:
+    """Words and category names come again and again, and a hash is sooner found than made."""
+    known = _remembered(function)
+    result = np.fromiter(map(known.get, texts, itertools.repeat(0)), np.uint64, len(texts))
+    if np.count_nonzero(result) < len(texts):
+        is_new = result == 0
+        new = list(itertools.compress(texts, is_new.tobytes()))
+        result[is_new] = found = function.of_all(new)
+        if len(known) >= _MOST_REMEMBERED:
+            known.clear()
+        pairs = zip(new, found[:_MOST_LEARNT_AT_ONCE].tolist())
+        known.update({text: value for text, value in pairs if len(text) <= _LONGEST_REMEMBERED})
+    return result
+
+
+def _buckets(function: hashes.Hash, x: np.ndarray, num_buckets: int) -> np.ndarray:
     if num_buckets < 1:
         raise ValueError(f"num_buckets must be at least 1, not {num_buckets}")
-    num_buckets = int(num_buckets)
-
-    def bucket(text: bytes) -> int:
-        # Words and category names come again and again, and hashing in Python is slow.
-        if len(text) <= _LONGEST_REMEMBERED:
-            return _remembered(function, text, *key) % num_buckets
-        return function(text, *key) % num_buckets
-
-    return bucket
+    return (_hashed(function, items(x)) % int(num_buckets)).view(np.int64).reshape(x.shape)
 
 
-def _keyed_bucketer(num_buckets: int, key: list[int]) -> Callable[[bytes], int]:
+def _keyed_buckets(x: np.ndarray, num_buckets: int, key: list[int]) -> np.ndarray:
     if len(key) != 2:
         raise ValueError(f"the key must have 2 numbers, not {len(key)}")
-    return _bucketer(hashes.siphash, num_buckets, *map(int, key))
+    return _buckets(hashes.sip(*map(int, key)), x, num_buckets)
 
 
-def _fingerprints(texts: list[bytes]) -> np.ndarray:
-    if len(texts) >= _FEWEST_HASHED_TOGETHER:
-        return hashes.fingerprints(texts)
-    return array_of(map(_bucketer(hashes.fingerprint64, 2**64), texts), dtype=np.uint64)
-
-
-def _fast_buckets(x: np.ndarray, num_buckets: int) -> np.ndarray:
-    if x.size < _FEWEST_HASHED_TOGETHER or num_buckets < 1:
-        bucket = _bucketer(hashes.fingerprint64, num_buckets)
-        return array_of(map(bucket, items(x)), x.shape, np.int64)
-    return (hashes.fingerprints(items(x)) % int(num_buckets)).astype(np.int64).reshape(x.shape)
-
-
-STRING_TO_HASH_BUCKET = each_string(
+STRING_TO_HASH_BUCKET = itemwise(
     "StringToHashBucket(string_tensor: string, *, num_buckets: int) -> output: int64",
-    functools.partial(_bucketer, hashes.murmur64),
-    np.int64,
+    functools.partial(_buckets, hashes.MURMUR),
 )
 STRING_TO_HASH_BUCKET_FAST = itemwise(
     "StringToHashBucketFast(input: string, *, num_buckets: int) -> output: int64",
-    _fast_buckets,
+    functools.partial(_buckets, hashes.FARM),
 )
-STRING_TO_HASH_BUCKET_STRONG = each_string(
+STRING_TO_HASH_BUCKET_STRONG = itemwise(
     "StringToHashBucketStrong(input: string, *, num_buckets: int, key: list(int)) -> output: int64",
-    _keyed_bucketer,
-    np.int64,
+    _keyed_buckets,
 )
 
 
@@ -103,9 +93,9 @@ def _fingerprint(data: np.ndarray, method: np.ndarray) -> np.ndarray:
     one_of("method", method.item(), "farmhash64")
     rows = data.reshape(len(data), math.prod(data.shape[1:]))
     if data.dtype.hasobject:  # A row of several strings is hashed by way of their hashes.
-        rows = _fingerprints(items(rows)).astype("<u8").reshape(rows.shape)
+        rows = _hashed(hashes.FARM, items(rows)).astype("<u8").reshape(rows.shape)
     if not data.dtype.hasobject or rows.shape[1] != 1:
-        rows = _fingerprints([row.tobytes() for row in rows]).astype("<u8")[:, None]
+        rows = hashes.FARM.of_all([row.tobytes() for row in rows]).astype("<u8")[:, None]
     return rows.view(np.uint8)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -23,7 +24,8 @@ def items(array: np.ndarray) -> list[Any]:
 
 
 def array_of(values: Iterable[Any], shape: Sequence[int] = (-1,), dtype: Any = object) -> Any:
-    return np.fromiter(values, dtype).reshape(shape)
+    count = -1 if -1 in shape else math.prod(shape)
+    return np.fromiter(values, dtype, count).reshape(shape)
 
 
 def row_splits(rows: Iterable[Sequence[Any]], dtype: Any = np.int64) -> np.ndarray:
@@ -37,8 +39,8 @@ def one_of(what: str, value: str | bytes, *allowed: str) -> str:
     return text
 
 
-def rows_between(values: np.ndarray, splits: np.ndarray) -> list[list[Any]]:
-    flat, edges = items(values), items(splits)
+def rows_between(values: np.ndarray | str, splits: np.ndarray) -> list[Any]:
+    flat, edges = values if isinstance(values, str) else items(values), items(splits)
     if not edges or edges[0] != 0 or edges[-1] != len(flat) or edges != sorted(edges):
         raise ValueError(f"row splits must rise from 0 to {len(flat)}, but are {edges!s:.80}")
     return [flat[start:stop] for start, stop in zip(edges, edges[1:])]

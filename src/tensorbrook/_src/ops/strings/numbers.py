@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -21,38 +21,39 @@ from tensorbrook._src.ops.strings.items import apply, array_of, as_bytes, items,
 _ESCAPES = {ord(plain): "\\" + letter for plain, letter in zip("\n\r\t\"'\\", "nrt\"'\\")}
 
 
-def _printer(
-    dtype: DType, precision: int, scientific: bool, shortest: bool, width: int, fill: str
-) -> Callable[[Any], bytes]:
+def _texts(
+    x: np.ndarray, precision: int, scientific: bool, shortest: bool, width: int, fill: str
+) -> Iterable[bytes]:
+    dtype, values = dtypes.OF_STORAGE[x.dtype], items(x)
     flag = one_of("fill", fill, "", " ", "+", "-", "0", "#")
     if dtype not in dtypes.INEXACT and (scientific or shortest or precision >= 0):
         raise ValueError(f"precision, scientific and shortest do not apply to {dtype.name}")
     if scientific and shortest:
         raise ValueError("only one of scientific and shortest may be set")
     if dtype.is_bool:
-        return lambda value: b"true" if value else b"false"
+        return map((b"false", b"true").__getitem__, values)
     letter = "g" if shortest else "e" if scientific else "f"
     letter = letter if dtype in dtypes.INEXACT else "d" if dtype.is_integer else "s"
     size = (str(width) if width > 0 else "") + (f".{precision}" if precision >= 0 else "")
     pattern = f"%{flag}{size}{letter}".encode()
-    if dtype not in dtypes.INEXACT:
-        return pattern.__mod__
+    if dtype is dtypes.string:
+        return map(pattern.__mod__, values)
+    if not dtype.is_complex and (flag != "0" or np.isfinite(x).all()):
+        return ((pattern + b",") * len(values) % tuple(values)).split(b",")[:-1]
     unfilled = f"%{flag.strip('0')}{size}{letter}".encode()
 
     def real(value: float) -> bytes:
         return (pattern if math.isfinite(value) else unfilled) % value
 
-    return (lambda z: b"(%s,%s)" % (real(z.real), real(z.imag))) if dtype.is_complex else real
-
-
-def _as_string(x: np.ndarray, **options: Any) -> np.ndarray:
-    return array_of(map(_printer(dtypes.OF_STORAGE[x.dtype], **options), items(x)), x.shape)
+    if dtype.is_complex:
+        return (b"(%s,%s)" % (real(z.real), real(z.imag)) for z in values)
+    return map(real, values)
 
 
 AS_STRING = itemwise(
     "AsString(input: T, *, precision: int = -1, scientific: bool = False, shortest: bool = False, "
     "width: int = -1, fill: string = '') -> output: string",
-    _as_string,
+    lambda x, **options: array_of(_texts(x, **options), x.shape),
     types=dtypes.NUMBERS | dtypes.BOOL | dtypes.STRING,
 )
 

@@ -86,8 +86,10 @@ def _code_point(token: str) -> int:
 
 
 def _character_set(ranges: Ranges, negated: bool = False) -> str:
-    listed = "".join(rf"\U{low:08x}-\U{high:08x}" for low, high in ranges)
-    return f"[^{listed}{_INVALID}]" if negated else f"[{listed}]"
+    halves = (((low, min(high, 0xDC7F)), (max(low, 0xDD00), high)) for low, high in ranges)
+    valid = [(low, high) for pair in halves for low, high in pair if low <= high]
+    listed = "".join(rf"\U{low:08x}-\U{high:08x}" for low, high in valid)
+    return f"[^{listed}{_INVALID}]" if negated else f"[{listed}]" if listed else "(?!)"
 
 
 def _bracketed(token: str) -> str:
@@ -95,6 +97,8 @@ def _bracketed(token: str) -> str:
     ranges: list[tuple[int, int]] = []
     for named, low, high in re.findall(_CLASS_ITEM, token[1 + negated : -1], re.DOTALL):
         ranges += _named_class(named) if named else [(_code_point(low), _code_point(high or low))]
+    if any(low > high for low, high in ranges):
+        raise re.error(f"a range of {token} runs backwards")
     return _character_set(ranges, negated)
 
 
@@ -149,3 +153,13 @@ def compile_(pattern: bytes) -> re.Pattern[str]:
         return re.compile("".join(_translated(pattern.decode())))
     except re.error as error:
         raise ValueError(f"invalid pattern {pattern!r}: {error.msg}") from None
+
+
+def may_match_nothing(compiled: re.Pattern[str]) -> bool:
+    return "(?a:" in compiled.pattern or compiled.fullmatch("") is not None
+
+
+def stops_at_invalid_bytes(compiled: re.Pattern[str]) -> bool:
+    """Whether a byte that is not UTF-8 is just like the end of the text to it."""
+    marks = r"\A", r"\Z", "(?m:", _ASSERTIONS[r"\C"], r"\U0000dc"
+    return not any(mark in compiled.pattern.replace(r"\U0000dc7f", "") for mark in marks)

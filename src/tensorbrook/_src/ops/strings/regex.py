@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import re
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +14,9 @@ from tensorbrook._src.core import dtypes
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops.strings import re2
-from tensorbrook._src.ops.strings.items import apply, as_bytes, each_string
+from tensorbrook._src.ops.strings.items import apply, array_of, as_bytes, items, itemwise
+
+_NOT_UTF8 = b"\xff"
 
 
 def _scalar(value: Any) -> bytes:
@@ -28,19 +32,28 @@ def _decoded(text: bytes) -> str:
     return text.decode(errors="surrogateescape")
 
 
-def _matcher(pattern: Any) -> Callable[[bytes], bool]:
-    matches = re2.compile_(_scalar(pattern)).fullmatch
-    return lambda text: matches(_decoded(text)) is not None
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
 
 
-def _replacer(pattern: Any, rewrite: Any, replace_global: bool) -> Callable[[bytes], bytes]:
-    compiled = re2.compile_(_scalar(pattern))
+def _full_match(x: np.ndarray, pattern: Any) -> np.ndarray:
+    texts = map(
+        bytes.decode, items(x), itertools.repeat("utf8"), itertools.repeat("surrogateescape")
+    )
+    return array_of(map(re2.compile_(_scalar(pattern)).fullmatch, texts), x.shape, bool)
+
+
+@functools.lru_cache(256)
+def _replacer(compiled: re.Pattern[str], rewrite: bytes, count: int) -> Callable[[bytes], bytes]:
     # As in RE2, a rewrite ends at a bad escape, and one that names a missing group does nothing.
-    valid = re.split(r"\\(?![\d\\])", _decoded(_scalar(rewrite)).replace("\\\\", "\ud800"))[0]
+    valid = re.split(r"\\(?![\d\\])", _decoded(rewrite).replace("\\\\", "\ud800"))[0]
     pieces = [piece.replace("\ud800", "\\") for piece in re.split(r"\\(\d)", valid)]
     groups = [(int(group), text) for group, text in zip(pieces[1::2], pieces[2::2])]
     if any(group > compiled.groups for group, _ in groups):
         return bytes
+    if not (groups or re2.may_match_nothing(compiled)):
+        literal = pieces[0].replace("\\", "\\\\")
+        return lambda text: _encoded(compiled.sub(literal, _decoded(text), count))
 
     def replace(text: bytes) -> bytes:
         last_end = -1
@@ -54,27 +67,36 @@ def _replacer(pattern: Any, rewrite: Any, replace_global: bool) -> Callable[[byt
                 result += (found[group] or "") + following
             return result
 
-        replaced = compiled.sub(expand, _decoded(text), 0 if replace_global else 1)
-        return replaced.encode(errors="surrogateescape")
+        return _encoded(compiled.sub(expand, _decoded(text), count))
 
     return replace
 
 
-REGEX_FULL_MATCH = each_string(
-    "RegexFullMatch(input: string, pattern: string) -> output: bool", _matcher, bool
+def _replace(x: np.ndarray, pattern: Any, rewrite: Any, replace_global: bool) -> np.ndarray:
+    compiled, rewrite, texts = re2.compile_(_scalar(pattern)), _scalar(rewrite), items(x)
+    replace = _replacer(compiled, rewrite, 0 if replace_global else 1)
+    if replace_global and len(texts) > 1 and re2.stops_at_invalid_bytes(compiled):
+        joined = _NOT_UTF8.join(texts)
+        if joined.count(_NOT_UTF8) < len(texts) and _NOT_UTF8 not in rewrite:
+            return array_of(replace(joined).split(_NOT_UTF8), x.shape)
+    return array_of(map(replace, texts), x.shape)
+
+
+REGEX_FULL_MATCH = itemwise(
+    "RegexFullMatch(input: string, pattern: string) -> output: bool", _full_match
 )
-STATIC_REGEX_FULL_MATCH = each_string(
-    "StaticRegexFullMatch(input: string, *, pattern: string) -> output: bool", _matcher, bool
+STATIC_REGEX_FULL_MATCH = itemwise(
+    "StaticRegexFullMatch(input: string, *, pattern: string) -> output: bool", _full_match
 )
-REGEX_REPLACE = each_string(
+REGEX_REPLACE = itemwise(
     "RegexReplace(input: string, pattern: string, rewrite: string, *, replace_global: bool = True)"
     " -> output: string",
-    _replacer,
+    _replace,
 )
-STATIC_REGEX_REPLACE = each_string(
+STATIC_REGEX_REPLACE = itemwise(
     "StaticRegexReplace(input: string, *, pattern: string, rewrite: string, "
     "replace_global: bool = True) -> output: string",
-    _replacer,
+    _replace,
 )
 
 

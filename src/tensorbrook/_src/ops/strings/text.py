@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -176,8 +177,14 @@ def _cut_characters(text: bytes, start: int, count: int) -> bytes:
 
 
 def _substr(x: np.ndarray, start: np.ndarray, count: np.ndarray, unit: str) -> np.ndarray:
-    arrays = np.broadcast_arrays(x, start, count)
     cut = _cut if _counts_bytes(unit) else _cut_characters
+    if cut is _cut and x.size and not start.ndim:
+        texts, first, size = items(x), start.item(), count.item()
+        if first:  # It must be in range for the shortest.
+            _cut(min(texts, key=len), first, size)
+        stop = None if size < 0 or first < 0 <= first + size else first + size
+        return array_of(map(operator.itemgetter(slice(first, stop)), texts), x.shape)
+    arrays = np.broadcast_arrays(x, start, count)
     return array_of(map(cut, *map(items, arrays)), arrays[0].shape)
 
 

@@ -132,9 +132,14 @@ def _encode(
             raise ValueError(f"{code} is not the code point of a character")
         return substitute
 
-    plain = codes.min(initial=0) >= 0 and codes.max(initial=0) < 0xD800
-    rows = (map(chr if plain else character, row) for row in rows_between(codes, splits))
-    return array_of("".join(row).encode(codec) for row in rows)
+    try:
+        text: Any = codes.astype("<i4", copy=False).tobytes().decode("utf-32-le")
+    except UnicodeDecodeError:
+        rows = rows_between(codes, splits)
+        return array_of("".join(map(character, row)).encode(codec) for row in rows)
+    if not np.array_equal(splits, np.arange(len(text) + 1)):
+        text = rows_between(text, splits)
+    return array_of(map(str.encode, text, itertools.repeat(codec)))
 
 
 def _encoded_dims(codes: Tensor, splits: Tensor, **attrs: Any) -> Dims:

@@ -143,7 +143,6 @@ translate_all(
         "SparseDenseCwiseMul": _with_dense(arithmetic.multiply),
         "SparseReduceMax": _reduction(math.reduce_max, False),
         "SparseReduceMaxSparse": _reduction(math.reduce_max, True),
-        "SparseReduceSum": _reduction(math.reduce_sum, False),
         "SparseReduceSumSparse": _reduction(math.reduce_sum, True),
         "SparseSlice": lambda *x: parts(arrays.slice_(SparseTensor(*x[:3]), *x[3:])),
         "SparseSoftmax": lambda *x: math.softmax(SparseTensor(*x)).values,
