@@ -118,6 +118,15 @@ def test_initializable_iterators(tf, v1, session):
         assert drained(v1, session, element) == list(range(wanted))
 
 
+def test_the_oldest_iterator_op(tf, v1, session):
+    element = {"output_types": [v1.int64], "output_shapes": [[]]}
+    iterator = tf.raw_ops.Iterator(shared_name="", container="", **element)
+    dataset = tf.data.experimental.to_variant(tf.data.Dataset.range(3))
+    session.run(tf.raw_ops.MakeIterator(dataset=dataset, iterator=iterator))
+    (value,) = tf.raw_ops.IteratorGetNext(iterator=iterator, **element)
+    assert drained(v1, session, value) == [0, 1, 2]
+
+
 def test_iterators_that_switch_datasets(v1, session, tmp_path):
     (tmp_path / "lines").write_text("7\n8\n")
     lines = v1.data.TextLineDataset(str(tmp_path / "lines"))

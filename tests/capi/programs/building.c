@@ -7,6 +7,7 @@ static void refusals(void) {
   TF_Output square = constant(graph, "square", matrix(1, 2, 3, 4));
   TF_Output three = constant(graph, "three", tensor_of(TF_FLOAT, (int64_t[]){3}, 1, (float[3]){0}));
   attempt("a name twice", START(graph, "Neg", "x", x));
+  attempt("an unusual name", START(graph, "Neg", "const/0/[1 2]", x));
   attempt("no such op", START(graph, "Absent", "a", x));
   attempt("an attr missing", TF_NewOperation(graph, "Placeholder", "a"));
   attempt("too few inputs", START(graph, "AddV2", "a", x));
@@ -272,7 +273,7 @@ static void op_lists(void) {
 static void hazards(void) {
   TF_Graph *graph = TF_NewGraph(), *other = TF_NewGraph();
   TF_Output x = placeholder(graph, "x", TF_FLOAT), foreign = placeholder(other, "y", TF_FLOAT);
-  TF_FinishOperation(START(graph, "Neg", "a b", x), status);
+  TF_FinishOperation(START(graph, "Neg", "a:b", x), status);
   EXPECT(TF_INVALID_ARGUMENT);
   TF_FinishOperation(START(graph, "Neg", "a", OUT(NULL, 0)), status);
   EXPECT(TF_INVALID_ARGUMENT);

@@ -30,8 +30,11 @@ class Flat(NamedTuple):
 
     key: Any
     array: np.ndarray | None
-    # From the array's IR value, or None, to the variant's lowered form.
-    lower: Callable[[Any], Any]
+    # From the IR values of the array and the length, or None, to the variant's lowered form.
+    lower: Callable[[Any, Any], Any]
+    # Of a roomy one: how many items it has now, as a scalar, and how many its code has room for.
+    length: np.ndarray | None = None
+    room: int = 0
 
 
 class Variant:
@@ -49,8 +52,8 @@ class Variant:
         """The sum of two gradients."""
         raise TypeError(f"values of {type(self).__name__} cannot be added")
 
-    def flattened(self) -> Flat | None:
-        """The value as compiled code can take it, if it can."""
+    def flattened(self, roomy: bool) -> Flat | None:
+        """The value as compiled code can take it, if it can. Roomy code serves several lengths."""
         return None
 
 

@@ -44,9 +44,13 @@ def _from_string(string_handle: np.ndarray, **attrs: Any) -> Cursor:
     return cursor
 
 
-ITERATOR = iterator_op(
-    f"IteratorV2(*, shared_name: string, container: string, {ELEMENT_ATTRS}) -> handle: resource",
-    lambda **attrs: Cursor(_uninitialized()),
+# Graphs that TensorFlow 1 or the Go binding wrote have the older name.
+ITERATOR, _ = (
+    iterator_op(
+        f"{name}(*, shared_name: string, container: string, {ELEMENT_ATTRS}) -> handle: resource",
+        lambda **attrs: Cursor(_uninitialized()),
+    )
+    for name in ("IteratorV2", "Iterator")
 )
 ONE_SHOT = iterator_op(
     f"OneShotIterator(*, dataset_factory: func, {ELEMENT_ATTRS}, container: string = '', "

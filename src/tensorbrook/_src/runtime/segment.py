@@ -11,15 +11,16 @@ from typing import Any
 
 from tensorbrook._src.compiler import rewriting
 from tensorbrook._src.compiler.lowering import Invalid
-from tensorbrook._src.core import ir, locks, mode
+from tensorbrook._src.core import dtypes, ir, locks, mode
 from tensorbrook._src.core.graph import Operation, SymbolicTensor
-from tensorbrook._src.core.storage import VariableStorage
+from tensorbrook._src.core.storage import Flat, VariableStorage
+from tensorbrook._src.runtime import varying
 from tensorbrook._src.runtime.interpreter import WORK_PER_OP, Interpreter, Meter, enclosing_meter
 from tensorbrook._src.runtime.translation import Translation, has_loop, translate, with_bodies
 
 # A shape is compiled once interpreting it has cost about a third of what compiling will.
 _HOT_WORK, _HOT_WORK_PER_OP = 5_000_000, 300_000
-_MOST_COUNTED_SHAPES = 1024
+_VARYING_SHAPES, _MOST_COUNTED_SHAPES = 3, 1024
 _FIRST_CAPACITY, _CAPACITY_GROWTH = 64, 8
 _compiling = locks.delaying_forks()
 _clock = itertools.count()
@@ -54,6 +55,8 @@ class Segment:
     place = ""
     # Whether it is a piece of one that was about to be compiled.
     was_hot = False
+    # Whether its code serves lists of several lengths.
+    roomy = False
 
     def __init__(
         self,
@@ -75,6 +78,10 @@ class Segment:
     @locks.cached_property
     def _interpreter(self) -> Interpreter:
         return Interpreter(self.operations, self.inputs, self.outputs, self.bound)
+
+    @locks.cached_property
+    def _with_loops_apart(self) -> Interpreter:
+        return Interpreter(varying.with_loops_apart(self), self.inputs, self.outputs, self.bound)
 
     def _interpret(self, arguments: Sequence[Any], meter: Meter) -> list[Any]:
         return self._interpreter.run(arguments, meter)
@@ -98,6 +105,9 @@ class Segment:
         """Whether lists may enter and leave its code, which is so for a loop on the host."""
         return not self.place and has_loop(self.operations)
 
+    def flat(self, argument: Any) -> Flat | None:
+        return argument.flattened(self.roomy)
+
     def _key(self, arguments: Sequence[Any]) -> tuple[Any, ...]:
         key: list[Any] = [
             weakref.ref(each) if isinstance(each, VariableStorage) else each.shape
@@ -106,7 +116,7 @@ class Segment:
         for index in self.static_inputs:
             key[index] = key[index], arguments[index].tobytes()
         for index in self.list_inputs:
-            flat = arguments[index].flattened()
+            flat = self.flat(arguments[index])
             key[index] = flat and flat.key
         return tuple(key)
 
@@ -123,8 +133,10 @@ class Segment:
         if variant is None:
             if len(self._cold) >= _MOST_COUNTED_SHAPES:
                 self._cold.clear()
-            if not (at_once or self._cold or self._compiled):
+            if not (at_once or self._cold or self._compiled or self.roomy):
                 at_once = self._loops_for_long(arguments)
+            if len(self._cold) == _VARYING_SHAPES and self.passes_lists and not self.roomy:
+                self._interpreter = self._with_loops_apart
             variant = self._cold.setdefault(key, Variant())
             if not (self._is_hot(variant, at_once) and self._promote(variant, arguments)):
                 results = self._interpret(arguments, meter := Meter())
@@ -149,7 +161,7 @@ class Segment:
         if self.was_hot and not self._compiled:
             return variant.work >= self._hot_work // 16
         # The graph that calls this one may be about to compile it as a part of itself.
-        patience = 1 if self.was_hot or enclosing_meter() is None else 4
+        patience = 1 if self.was_hot or self.roomy or enclosing_meter() is None else 4
         # Shapes that depend on the data keep coming, and few of them would repay their compilation.
         return variant.work >= self._hot_work * (patience + self._promotions)
 
@@ -171,6 +183,9 @@ class Segment:
 
     def compile(self, arguments: Sequence[Any], variant: Variant, timed: bool = False) -> Any:
         """An Executable."""
+        if self.roomy:  # A loop over lists mostly has as many turns as they have items.
+            flats = (self.flat(each) for each in arguments if each.dtype is dtypes.variant)
+            variant.capacity = max([variant.capacity, *(each.room for each in flats if each)])
         capacity = variant.capacity
 
         def on_failure(failure: int, arguments: Sequence[Any]) -> Any:
@@ -187,7 +202,7 @@ class Segment:
         )
         positions = {id(each): position for position, each in enumerate(arguments)}
         variables = [positions.get(id(each), each) for each in variables]
-        lists = [index for index in self.list_inputs if passed[index]]
+        lists = sorted(self.list_inputs)
         plain = not lists and assemble is None
         recover = on_failure if plain else lambda failure, arguments: failure
         executable = mode.kernel_context().run(
@@ -198,7 +213,9 @@ class Segment:
         def run_on_lists(*arguments: Any) -> Any:
             arrays = list(arguments)
             for index in lists:
-                arrays[index] = arguments[index].flattened().array
+                if (flat := self.flat(arguments[index])) is not None:
+                    arrays[index] = flat.array
+                    arrays += [] if flat.length is None else [flat.length]
             results = run_on_arrays(*arrays)
             if not isinstance(results, tuple):
                 return on_failure(results, arguments)

@@ -38,7 +38,7 @@ class _Again(Exception):
 
 class Translation(NamedTuple):
     program: ir.Program
-    # Which of the arguments are the program's parameters.
+    # Which of the arguments, and of the lengths of roomy lists after them, are its parameters.
     passed: list[bool]
     variables: list[Any]
     # From the program's results to the segment's outputs, if they are not the same.
@@ -71,6 +71,7 @@ class _Translator:
     def __init__(self, segment: Segment, arguments: Sequence[Any], builder: ir.Builder) -> None:
         self.segment, self.arguments, self.builder = segment, arguments, builder
         self.parameters: dict[int, ir.Value] = {}
+        self.lengths: dict[int, ir.Value] = {}
         self.values = {id(x): self.lower_input(at) for at, x in enumerate(segment.inputs)}
 
     def parameter(self, index: int, array: Any) -> ir.Value:
@@ -85,8 +86,13 @@ class _Translator:
             return ir.constant(np.array(argument))
         if self.segment.inputs[index].dtype in DTYPES:
             return self.parameter(index, argument)
-        if index in self.segment.list_inputs and (flat := argument.flattened()) is not None:
-            return flat.lower(None if flat.array is None else self.parameter(index, flat.array))
+        if index in self.segment.list_inputs and (flat := self.segment.flat(argument)) is not None:
+            rows = None if flat.array is None else self.parameter(index, flat.array)
+            if flat.length is not None:
+                self.lengths[index] = self.builder.add_parameter(
+                    (), dtypes.int32, self.builder.root
+                )
+            return flat.lower(rows, self.lengths.get(index))
         return argument if isinstance(argument, VariableStorage) else _FOREIGN
 
     def lowered(self, tensor: SymbolicTensor) -> Any:
@@ -109,9 +115,11 @@ class _Translator:
         makers, builder = [(len(values), make) for values, make in parts], self.builder
         states = [(x, builder.written.get(key, x)) for key, x in builder.initial.items()]
         results = [value for values, _ in parts for value in values]
+        parameters = [*self.parameters.values(), *self.lengths.values()]
+        passed = [index in self.parameters for index in range(len(self.arguments))]
         return Translation(
-            ir.Program(list(self.parameters.values()), results, states, builder.status),
-            [index in self.parameters for index in range(len(self.arguments))],
+            ir.Program(parameters, results, states, builder.status),
+            passed + [True] * len(self.lengths),
             list(builder.initial),
             assemble if any(make for _, make in makers) else None,
         )
@@ -153,7 +161,7 @@ class _Translator:
         lists = {
             index
             for index, (tensor, argument) in enumerate(zip(segment.inputs, self.arguments))
-            if id(tensor) in read and isinstance(argument, Variant) and argument.flattened()
+            if id(tensor) in read and isinstance(argument, Variant) and segment.flat(argument)
         }
         if lists - segment.list_inputs:
             segment.specialize(list_inputs=lists)

@@ -266,8 +266,8 @@ def add_node(
     library = op_defs.library_of(graph)
     flat = [x for each in inputs for x in (each if isinstance(each, list) else [each])]
     try:
-        if not VALID_NAME.fullmatch(proto.name):
-            raise ValueError("that is not a valid name")
+        if not proto.name or proto.name.startswith("^") or ":" in proto.name:
+            raise ValueError("an edge could not refer to a node of that name")
         if graph.find(proto.name) is not None:
             raise ValueError("the graph has an operation of that name already")
         for each in (*flat, *control_inputs):
@@ -310,6 +310,8 @@ def create_op(
     groups = own if op_def is None else op_defs.grouped(op_def, own, proto.attr)
     if not graph.building_function:
         proto.name = graph.operation_name(name)
+        if not VALID_NAME.fullmatch(proto.name):
+            raise ValueError(f"{name!r} is not a valid name for a node")
         return add_node(graph, proto, groups)
     proto.name = name
     _complete(proto, op_def, groups)

@@ -34,15 +34,18 @@ class TensorList(Variant):
     stands for zeros. Gradients and histories have no end: their `length` is None.
     """
 
-    __slots__ = ("_flat", "_log", "_newest", "_version", "dims", "length", "rows")
+    __slots__ = ("_flat", "_log", "_newest", "_version", "dims", "is_history", "length", "rows")
 
-    def __init__(self, length: int | None, dims: Dims = None, rows: Any = ()) -> None:
+    def __init__(
+        self, length: int | None, dims: Dims = None, rows: Any = (), is_history: bool = False
+    ) -> None:
         self.length, self.dims = length, dims
+        self.is_history = is_history  # Only the items that were written will be read.
         self.rows = rows  # The items before any write: an array, or a list of them.
         # For each index, a chain of (version, item, the entry that it replaced).
         self._log: dict[int, tuple[int, Any, Any]] = {}
         self._version = 0
-        self._flat: Flat | None = None
+        self._flat: dict[bool, Flat | None] = {}
         self._newest = [True]  # Popping it is atomic, so only one thread gets to extend the log.
 
     def get(self, index: int) -> Any:
@@ -105,12 +108,12 @@ class TensorList(Variant):
             )
         return dims
 
-    def flattened(self) -> Flat | None:
-        if self._flat is None:
+    def flattened(self, roomy: bool) -> Flat | None:
+        if roomy not in self._flat:
             rows = self.rows if self.is_dense and self.is_unwritten else _stacked(self.items())
-            if rows is not None and dtypes.OF_STORAGE[rows.dtype] in DTYPES:
-                self._flat = lowered.flat_list(self.length, rows)
-        return self._flat
+            numeric = rows is not None and dtypes.OF_STORAGE[rows.dtype] in DTYPES
+            self._flat[roomy] = lowered.flat_list(self, rows, roomy) if numeric else None
+        return self._flat[roomy]
 
     def zeros_like(self) -> TensorList:
         return TensorList(None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from tensorbrook._src.core.storage import Flat, Resource, Variant
 from tensorbrook._src.tracing.tensor_lists import list_storage, ranges
 
 _LARGEST_SHAPE = 8
+_LEAST_ROOM, _ROOM_GROWTH = 8, 4
 
 
 class Blank(enum.Enum):
@@ -70,8 +72,15 @@ class LoweredList(NamedTuple):
             return [], lambda: stored(None)
         if not isinstance(items, ir.Value):
             return None
-        if not isinstance(length, ir.Value):
+        if length is ZERO:
             return [items], lambda rows: stored(None, None, rows)
+        if length is UNDEFINED:
+            # The history of a weight, which is the same in every turn, leaves as one row.
+            row, shape = _common_row(items), items.shape
+            history = partial(stored, None, None, is_history=True)
+            if row is None:
+                return [items], history
+            return [row], lambda row: history(np.broadcast_to(row, shape))
         return [items, length], lambda rows, size: stored(int(size), None, rows[: int(size)])
 
     def get(self, index: ir.Value) -> Any:
@@ -216,19 +225,36 @@ def form_of(value: Any) -> Any:
     return value.shape if isinstance(value, ir.Value) else id(value)
 
 
-def flat_list(length: int | None, rows: np.ndarray) -> Flat:
-    """A list that enters compiled code."""
+def _room_for(count: int) -> int:
+    room = count and _LEAST_ROOM
+    while room < count:
+        room *= _ROOM_GROWTH
+    return room
 
-    def lower(items: Any) -> LoweredList:
-        return LoweredList(ZERO if length is None else ir.constant(length, dtypes.int32), items)
 
-    key = length, rows.shape, rows.dtype
-    if not len(rows):
-        return Flat(key, None, lambda _: lower(ZERO))
-    if rows.dtype.kind == "i" and rows[0].size <= _LARGEST_SHAPE and (rows == rows[0]).all():
-        # A loop's history of a shape, which its gradient has to know.
-        row = np.array(rows[0])
-        return Flat(
-            (key, row.tobytes()), None, lambda _: lower(ir.broadcast(ir.constant(row), key[1]))
-        )
-    return Flat(key, rows, lower)
+def flat_list(stored: list_storage.TensorList, rows: np.ndarray, roomy: bool) -> Flat:
+    """A list that enters compiled code. Roomy code is for its sizes rounded up."""
+    length, endless = stored.length, UNDEFINED if stored.is_history else ZERO
+    most = _room_for(length) if roomy and length else length
+    shape = (_room_for(len(rows)), *rows.shape[1:]) if roomy else rows.shape
+    array, known = rows if len(rows) else None, None
+    if array is not None and (length is None or not roomy):
+        if rows.dtype.kind == "i" and rows[0].size <= _LARGEST_SHAPE and (rows == rows[0]).all():
+            array, known = None, np.array(rows[0])  # A shape, which a gradient has to know.
+        elif rows.strides[0] == 0 and shape == rows.shape:
+            array = rows[:1]
+    if array is rows and shape != rows.shape:
+        array = np.zeros(shape, rows.dtype)
+        array[: len(rows)] = rows
+
+    def lower(items: Any, size: Any) -> LoweredList:
+        items = items if known is None else ir.constant(known)
+        if size is not None:
+            ranges.declare(size, ranges.Range(0, most))
+        else:
+            size = endless if length is None else ir.constant(length, dtypes.int32)
+        return LoweredList(size, ZERO if items is None else ir.broadcast(items, shape))
+
+    key = most, endless, shape, rows.dtype, np.shape(array) if known is None else known.tobytes()
+    size = np.array(length, np.int32) if roomy and length else None
+    return Flat(key, array, lower, size, max(most or 0, shape[0]) if roomy else 0)
