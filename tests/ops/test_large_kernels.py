@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tensorbrook as tb
-from tensorbrook._src.ops.elementwise import NATIVE_FROM
+from tensorbrook._src.core.op import NATIVE_FROM
 from tensorbrook._src.runtime import eager_kernels
 
 
@@ -129,6 +129,30 @@ def test_slow_kernels_turn_native_on_large_tensors(agree, rng, monkeypatch, name
     for _ in range(13):
         agree(lambda tf: getattr(getattr(tf, module), function)(x)[::99], 1e-5)
     assert eager_kernels._compiled
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_arithmetic_on_halves_turns_native(agree, rng, monkeypatch, dtype):
+    monkeypatch.setattr(eager_kernels, "_runners", {})
+    monkeypatch.setattr(eager_kernels, "_compiled", {})
+    wide = rng.normal(size=NATIVE_FROM * 64).astype("f")
+
+    def results(tf):
+        x = tf.cast(wide, dtype)
+        return tf.cast(tf.abs(3 - x * x)[::999], "float32")
+
+    for _ in range(8):
+        agree(results)
+    assert {key[0].name for key in eager_kernels._compiled} == {"Cast", "Mul", "Sub", "Abs"}
+
+
+@pytest.mark.parametrize("length", [64, 96, 128])
+def test_transforms_of_many_rows(agree, rng, length):
+    x = rng.normal(size=(3, 20, 96)).astype("f")
+    z = (x + 1j * x[::-1]).astype("F")
+    agree(lambda tf: [tf.signal.rfft(x, [length]), tf.signal.rfft2d(x, [24, length])], 1e-4)
+    agree(lambda tf: tf.signal.irfft(tf.signal.rfft(x), [length]), 1e-4)
+    agree(lambda tf: tf.signal.fft2d(tf.transpose(z[..., :length], [2, 0, 1])), 1e-4)
 
 
 def test_hot_eager_code_is_only_for_its_own_attrs(rng):

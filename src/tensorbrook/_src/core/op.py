@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 
 from tensorbrook._src.core import errors, mode, shapes
-from tensorbrook._src.core.dtypes import OF_STORAGE, DType
+from tensorbrook._src.core.dtypes import HALVES, OF_STORAGE, DType
 from tensorbrook._src.core.mode import EAGER, kernel_context
 from tensorbrook._src.core.signature import Signature
 from tensorbrook._src.core.tensor import EagerTensor, HandleTensor, Tensor, wrap
 
 Rule = Callable[..., Any]
 OPS: dict[str, Op] = {}
+# For ops that NumPy is slow at: the size from which generated code repays a longer way to it.
+NATIVE_FROM = 1 << 14
 _current_mode, _ndarray = mode.current, np.ndarray
 _storage_of, _dtype_of = operator.attrgetter("storage"), operator.attrgetter("dtype")
 
@@ -50,7 +52,8 @@ class Op:
         static: From the input tensors to what is known of the outputs' values while tracing.
         contents: From the input tensors to the `contents` of resource and variant outputs.
         prefers_native: The generated kernel is much faster, so hot eager calls should use it.
-        native_from: It is so only if the first input has at least this many elements.
+        native_from: It is so only if the first or last input has at least this many elements.
+        slow_in_halves: It is so for large tensors of 16-bit floats, which NumPy takes one by one.
     """
 
     # Runs the ops that prefer native code. `wiring.py` installs it.
@@ -74,6 +77,7 @@ class Op:
         contents: Rule | None = None,
         prefers_native: bool = False,
         native_from: int | None = None,
+        slow_in_halves: bool = False,
     ) -> None:
         self.signature = Signature(
             signature, {"T": types} if isinstance(types, frozenset) else types or {}
@@ -86,14 +90,16 @@ class Op:
         self.sparse_gradient, self.optional_gradients = sparse_gradient, optional_gradients
         self.prefers_native = prefers_native
         self._native_from = 0 if prefers_native else native_from
+        self._slow_in_halves = slow_in_halves and lower is not None
         outputs = self.signature.outputs
         self.single_output = len(outputs) == 1 and outputs[0].count_name is None
         # Whether it runs other graphs, as a call, a branch or a loop does.
         self.has_bodies = any("func" in kind for kind in self.signature.attr_kinds.values())
         self._defaults = self.signature.defaults
         self._type_attrs = [n for n, kind in self.signature.attr_kinds.items() if kind == "type"]
-        # The input dtypes, followed by the type attrs, of calls that have passed the type check.
-        self.accepted: set[tuple[DType, ...]] = set()
+        # The input dtypes, followed by the type attrs, of calls that have passed the type check,
+        # each with the size from which such a call prefers native code.
+        self._accepted: dict[tuple[DType, ...], int | None] = {}
         assert self.name not in OPS, f"{self.name} is defined twice"
         OPS[self.name] = self
 
@@ -130,11 +136,16 @@ class Op:
         for name in self._type_attrs:
             types += (attrs[name],)
         try:
-            if types not in self.accepted:
+            if types not in self._accepted:
                 self.signature.output_types(self.signature.bind(types[: len(inputs)], attrs))
-                self.accepted.add(types)
-            least = self._native_from
-            if least is not None and arrays[0].size >= least and Op.accelerator is not None:
+                halves = self._slow_in_halves and not HALVES.isdisjoint(types)
+                self._accepted[types] = NATIVE_FROM if halves else self._native_from
+            least = self._accepted[types]
+            if (
+                least is not None
+                and max(arrays[0].size, arrays[-1].size) >= least
+                and Op.accelerator
+            ):
                 return Op.accelerator(self, inputs, attrs)
             if not self.self_checking:
                 self.shape(*inputs, **attrs)

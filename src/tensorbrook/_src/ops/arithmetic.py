@@ -239,6 +239,13 @@ def _exponent_gradient(g: Tensor, x: Tensor, y: Tensor, z: Tensor) -> Tensor:
     return g * casts.conj(z * transcendental.log(selection.where(has_log, x, 1.0)))
 
 
+def _pow_kernel(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """NumPy has a shortcut only for real squares, and is otherwise forty times as slow."""
+    if y.ndim == 0 and x.itemsize > 2 and (power := y.item()) in (2, 3, 4):
+        return functools.reduce(np.multiply, [x] * int(power.real))
+    return np.power(x, y)
+
+
 def _lower_pow(x: ir.Value, y: ir.Value) -> ir.Value:
     shape = np.broadcast_shapes(x.shape, y.shape)
     power = y.known.item() if y.known is not None and y.size == 1 else None
@@ -256,7 +263,7 @@ def _lower_pow(x: ir.Value, y: ir.Value) -> ir.Value:
 pow_ = binary(
     "Pow",
     "x to the power y. An integer has no negative powers.",
-    np.power,
+    _pow_kernel,
     NUMBERS,
     gradient=(_base_gradient, _exponent_gradient),
     lower=_lower_pow,

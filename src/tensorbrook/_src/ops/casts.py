@@ -41,6 +41,7 @@ CAST = Op(
     ),
     sparse_gradient=True,
     self_checking=True,
+    slow_in_halves=True,
 )
 
 

@@ -18,14 +18,11 @@ from tensorbrook._src.core.conversion import (
 )
 from tensorbrook._src.core.dtypes import OF_STORAGE, DType
 from tensorbrook._src.core.mode import EAGER, kernel_context
-from tensorbrook._src.core.op import OPS, Call, Op, Rule, no_gradient
+from tensorbrook._src.core.op import NATIVE_FROM, OPS, Call, Op, Rule, no_gradient
 from tensorbrook._src.core.tensor import EagerTensor, Operators, Tensor, as_storage, wrap
 from tensorbrook._src.ops.composites import ELEMENTWISE, rule_for
 
 _current_mode, _ndarray = mode.current, np.ndarray
-
-# For ops that NumPy is slow at: the size from which generated code repays a longer way to it.
-NATIVE_FROM = 1 << 14
 
 
 class Unary(Protocol):
@@ -112,11 +109,13 @@ def unary(
         types=types,
         self_checking=True,
         native_from=NATIVE_FROM if slow else None,
+        slow_in_halves=True,
     )
+    plain_types = types - dtypes.HALVES
 
     def function(x: Any, name: str | None = None) -> Tensor:
         if type(x) is EagerTensor:
-            plain = _current_mode() is EAGER and x.dtype in types
+            plain = _current_mode() is EAGER and x.dtype in plain_types
             if plain and not (slow and x.storage.size >= NATIVE_FROM):
                 return wrap(kernel_context().run(kernel, x.storage))
         else:
@@ -156,6 +155,7 @@ def binary(
         lower=_lowering(lower),
         types=types,
         self_checking=True,
+        slow_in_halves=True,
     )
 
     def general(x: Any, y: Any, name: str | None = None) -> Tensor:
@@ -172,7 +172,7 @@ def binary(
 
 def with_eager_shortcut(op: Op, general: Rule, swapped: bool = False) -> Rule:
     """`general`, with the hottest path there is written out before it: a plain eager `op(x, y)`."""
-    kernel, types = op.kernel, op.signature.types["T"]
+    kernel, types = op.kernel, op.signature.types["T"] - dtypes.HALVES
     keeps_type = op.signature.outputs[0].type == "T"
 
     def function(x: Any, y: Any, name: str | None = None) -> Tensor:

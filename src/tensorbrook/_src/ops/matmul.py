@@ -91,6 +91,7 @@ MATMUL = Op(
         a, b, transpose_a, transpose_b
     ),
     types=dtypes.NUMBERS,
+    slow_in_halves=True,
     self_checking=True,
 )
 
@@ -156,6 +157,7 @@ BATCH_MATMUL = Op(
     gradient=_batch_gradient,
     lower=lambda x, y, adj_x, adj_y, **hints: _lower_product(x, y, adj_x, adj_y),
     types=dtypes.NUMBERS,
+    slow_in_halves=True,
     self_checking=True,
 )
 MIXED_BATCH_MATMUL = Op(

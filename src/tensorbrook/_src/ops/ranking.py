@@ -9,7 +9,7 @@ import numpy as np
 from tensorbrook._src.core import dtypes, ir
 
 _LONGEST_PASSED_OVER, _MOST_PASSES, _LONGEST_COMPARED = 64, 16, 256
-# Past this many results, NumPy's sort is worth leaving native code for, unless it must sort far more.
+# Past this many results, sorting most of each row is worth leaving native code for.
 _MOST_DRAWN = 4096
 
 

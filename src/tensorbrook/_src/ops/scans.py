@@ -52,7 +52,7 @@ def _delayed(lines: ir.Value, steps: int, start: float) -> ir.Value:
 
 
 def _running(combine: Rule, start: float, lines: ir.Value) -> ir.Value:
-    """Along the middle of three axes. A long one is scanned in blocks, and then their totals are."""
+    """Along the middle of three axes. A long one is scanned in blocks, and so are their totals."""
     before, length, after = lines.shape
     if length <= _LONGEST_DOUBLED:
         for doubling in range((length - 1).bit_length()):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 
@@ -37,7 +38,7 @@ _LARGEST_ANGLE = 1e6
 _FRACTION_BITS, _BIAS = {4: 23, 8: 52}, {4: 127, 8: 1023}
 
 
-def from_c_library(name: str, *args: Vector) -> Vector:
+def _from_c_library(name: str, *args: Vector) -> Vector:
     """One lane at a time."""
     x = args[0]
     name += "f" * (x.dtype.size == 4)
@@ -116,14 +117,14 @@ def log1p(x: Vector) -> Vector:
 
 def erf(x: Vector) -> Vector:
     if x.dtype is dtypes.float64:
-        return from_c_library("erf", x)
+        return _from_c_library("erf", x)
     far = 1 - exp(_polynomial(abs(x).at_most(4), _LOG_ERFC_FAR))
     return (abs(x) < 1).select(x * _polynomial(x * x, _ERF_NEAR), far.intrinsic("copysign", x))
 
 
 def erfc(x: Vector) -> Vector:
     if x.dtype is dtypes.float64:
-        return from_c_library("erfc", x)
+        return _from_c_library("erfc", x)
     size = abs(x).at_most(10)
     t = 2 / (size + 2)
     # The square of a number with half the bits is exact, and the rest of x^2 is small.
@@ -135,7 +136,7 @@ def erfc(x: Vector) -> Vector:
 
 def power(x: Vector, y: Vector) -> Vector:
     if x.dtype is dtypes.float64:
-        return from_c_library("pow", x, y)
+        return _from_c_library("pow", x, y)
     size, wide_y = (each.convert("fpext", dtypes.float64) for each in (abs(x), y))
     # The series are cut to the terms that float32 can tell.
     result = exp(log(size, 5) * wide_y, 9).convert("fptrunc", x.dtype)
@@ -147,26 +148,95 @@ def power(x: Vector, y: Vector) -> Vector:
     return ((x < 0) & (x > -math.inf) & (whole ^ -1)).select(math.nan, result)
 
 
-def _sine(x: Vector, name: str, quarter_turns: int) -> Vector:
+def _except_where(rare: Vector, result: Vector, name: str, *args: Vector) -> Vector:
+    """`result`, with the C library's in the `rare` lanes."""
+    function, lanes = result.function, result.lanes
+    before = function.block
+    mask = function.let(f"bitcast {rare} to i{lanes}")
+    with function.when(f"icmp ne i{lanes} {mask}, 0"):
+        careful = rare.select(_from_c_library(name, *args), result)
+        inside = function.block
+    return result.let(f"phi {result.type} [{result.name}, %{before}], [{careful.name}, %{inside}]")
+
+
+def _circular(name: str, x: Vector) -> Vector:
     wide, rounder = x.convert("fpext", dtypes.float64), 1.5 * 2**52
     shifted = wide.times_plus(2 / math.pi, rounder)
     for part in _HALF_PI:
         wide = (shifted - rounder).times_plus(-part, wide)
     r, turns = wide.convert("fptrunc", x.dtype), shifted.bits()
-    turns = turns.convert("trunc", x.bits().dtype) + quarter_turns
+    turns = turns.convert("trunc", x.bits().dtype) + int(name == "cos")
     square, terms = r * r, range(5 if x.dtype.size == 4 else 9)
     sine = r * _polynomial(square, [(-1) ** k / math.factorial(2 * k + 1) for k in terms])
     cosine = _polynomial(square, [(-1) ** k / math.factorial(2 * k) for k in terms])
-    result = (turns & 1).equals(0).select(sine, cosine)
-    result = (turns & 2).equals(0).select(result, -result)
-    # Huge angles need more bits of pi, which the C library has.
-    function, huge = x.function, abs(x) > _LARGEST_ANGLE
-    before = function.block
-    mask = function.let(f"bitcast {huge} to i{x.lanes}")
-    with function.when(f"icmp ne i{x.lanes} {mask}, 0"):
-        careful = huge.select(from_c_library(name, x), result)
-        inside = function.block
-    return x.let(f"phi {x.type} [{result.name}, %{before}], [{careful.name}, %{inside}]")
+    even = (turns & 1).equals(0)
+    result = even.select(sine, cosine)
+    if name == "tan":
+        result /= even.select(cosine, -sine)
+    else:
+        result = (turns & 2).equals(0).select(result, -result)
+    # Huge angles need more bits of pi than are here.
+    return _except_where(abs(x) > _LARGEST_ANGLE, result, name, x)
+
+
+def atan2(y: Vector, x: Vector) -> Vector:
+    """The angle is folded into the first sixteenth of a turn."""
+    rise, run = abs(y), abs(x)
+    steep = rise > run
+    slope = steep.select(run, rise) / steep.select(rise, run)
+    slope = rise.equals(run).select(rise.equals(0).select(rise, 1), slope)
+    far = slope > math.tan(math.pi / 8)
+    t = far.select((slope - 1) / (slope + 1), slope)
+    square, terms = t * t, range(1, 9 if x.dtype.size == 4 else 20)
+    angle = (t * square).times_plus(
+        _polynomial(square, [(-1) ** k / (2 * k + 1) for k in terms]), t
+    )
+    angle = far.select(angle + math.pi / 4, angle)
+    angle = steep.select(math.pi / 2 - angle, angle)
+    return (x.bits() < 0).select(math.pi - angle, angle).intrinsic("copysign", y)
+
+
+def _other_side(x: Vector) -> Vector:
+    """Of a right triangle whose hypotenuse is 1."""
+    return ((1 - x) * (1 + x)).intrinsic("sqrt")
+
+
+def sinh(x: Vector) -> Vector:
+    grown = expm1(abs(x))
+    result = ((grown + grown / (grown + 1)) * 0.5).intrinsic("copysign", x)
+    return _except_where(grown.equals(math.inf), result, "sinh", x)
+
+
+def cosh(x: Vector) -> Vector:
+    grown = exp(abs(x))
+    return _except_where(grown.equals(math.inf), (grown + 1 / grown) * 0.5, "cosh", x)
+
+
+def asinh(x: Vector) -> Vector:
+    square = x * x
+    result = log1p(abs(x) + square / ((square + 1).intrinsic("sqrt") + 1))
+    return _except_where(square.equals(math.inf), result.intrinsic("copysign", x), "asinh", x)
+
+
+def acosh(x: Vector) -> Vector:
+    square = (x - 1) * (x + 1)
+    result = (x < 1).select(math.nan, log1p(x - 1 + square.intrinsic("sqrt")))
+    return _except_where(square.equals(math.inf), result, "acosh", x)
+
+
+def atanh(x: Vector) -> Vector:
+    size = abs(x)
+    return (log1p(size * 2 / (1 - size)) * 0.5).intrinsic("copysign", x)
+
+
+def remainder(x: Vector, y: Vector) -> Vector:
+    """In float64, a float32 times a whole number of up to 28 bits is exact."""
+    if x.dtype is dtypes.float64:
+        return x.binary("remainder", y)
+    wide_x, wide_y = (each.convert("fpext", dtypes.float64) for each in (x, y))
+    whole = (wide_x / wide_y).intrinsic("trunc")
+    result = (wide_x - whole * wide_y).convert("fptrunc", x.dtype).intrinsic("copysign", x)
+    return _except_where((abs(whole) > 2**28) | result.differs(result), result, "fmod", x, y)
 
 
 FUNCTIONS: dict[str, Callable[..., Vector]] = {
@@ -179,6 +249,15 @@ FUNCTIONS: dict[str, Callable[..., Vector]] = {
     "erf": erf,
     "erfc": erfc,
     "pow": power,
-    "sin": lambda x: _sine(x, "sin", 0),
-    "cos": lambda x: _sine(x, "cos", 1),
+    **{name: functools.partial(_circular, name) for name in ("sin", "cos", "tan")},
+    "asin": lambda x: atan2(x, _other_side(x)),
+    "acos": lambda x: atan2(_other_side(x), x),
+    "atan": lambda x: atan2(x, x.like(1)),
+    "atan2": atan2,
+    "sinh": sinh,
+    "cosh": cosh,
+    "asinh": asinh,
+    "acosh": acosh,
+    "atanh": atanh,
+    "remainder": remainder,
 }

@@ -8,7 +8,6 @@ from tensorbrook._src.compiler.llvm import elementary
 from tensorbrook._src.compiler.llvm.vectors import Vector, vector_type
 from tensorbrook._src.core import dtypes
 from tensorbrook._src.core.dtypes import DType
-from tensorbrook._src.core.ir.elementwise import TRANSCENDENTALS
 
 _INTRINSICS = {"sqrt": "sqrt", "floor": "floor", "ceil": "ceil", "round": "rint"}
 
@@ -40,8 +39,6 @@ def apply(function: str, args: Sequence[Vector], dtype: DType) -> Vector:
         return x.intrinsic(_INTRINSICS[function]) if dtype.is_floating else x
     if function in elementary.FUNCTIONS:
         return elementary.FUNCTIONS[function](*args)
-    if function in TRANSCENDENTALS:
-        return elementary.from_c_library(function, *args)
     return x.binary(function, y)
 
 

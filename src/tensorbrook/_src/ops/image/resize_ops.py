@@ -10,11 +10,10 @@ import numpy as np
 
 from tensorbrook._src.core import dtypes, ir, shapes, static
 from tensorbrook._src.core.dtypes import DType
-from tensorbrook._src.core.op import Call, Op
+from tensorbrook._src.core.op import NATIVE_FROM, Call, Op
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import casts, shaping
-from tensorbrook._src.ops.elementwise import NATIVE_FROM
 from tensorbrook._src.ops.image import resampling
 from tensorbrook._src.ops.image.resampling import Taps
 

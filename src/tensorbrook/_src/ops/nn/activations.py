@@ -13,12 +13,12 @@ import numpy as np
 from tensorbrook._src.core import dtypes, ir, shapes
 from tensorbrook._src.core.conversion import convert_alike, convert_to_tensor
 from tensorbrook._src.core.dtypes import FLOATS, REALS, DType
-from tensorbrook._src.core.op import Call, Op, Rule
+from tensorbrook._src.core.op import NATIVE_FROM, Call, Op, Rule
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import casts, creation, joining, selection, transcendental
 from tensorbrook._src.ops.composites import elementwise_in
-from tensorbrook._src.ops.elementwise import NATIVE_FROM, in_float32
+from tensorbrook._src.ops.elementwise import in_float32
 from tensorbrook._src.ops.folding import fold
 from tensorbrook._src.ops.formulas import select
 
@@ -48,6 +48,7 @@ def _define(
         types=types,
         self_checking=is_unary or kernel is not None,
         native_from=None if kernel else NATIVE_FROM,
+        slow_in_halves=True,
     )
 
 
@@ -289,6 +290,7 @@ BIAS_ADD = Op(
         value + ir.reshape(bias, _bias_shape(value.ndim, data_format))
     ),
     types=dtypes.NUMBERS,
+    slow_in_halves=True,
     self_checking=True,
 )
 BIAS_ADD_GRAD: Op = Op(

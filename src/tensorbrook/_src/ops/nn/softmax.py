@@ -8,7 +8,7 @@ import numpy as np
 
 from tensorbrook._src.core import dtypes, ir, shapes, static
 from tensorbrook._src.core.conversion import convert_to_indices, convert_to_tensor
-from tensorbrook._src.core.op import Call, Op
+from tensorbrook._src.core.op import NATIVE_FROM, Call, Op
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import (
@@ -22,7 +22,7 @@ from tensorbrook._src.ops import (
     transcendental,
 )
 from tensorbrook._src.ops.composites import overridable
-from tensorbrook._src.ops.elementwise import NATIVE_FROM, unbroadcast
+from tensorbrook._src.ops.elementwise import unbroadcast
 from tensorbrook._src.ops.folding import fold
 
 

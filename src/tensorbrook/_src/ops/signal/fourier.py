@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,6 +28,7 @@ from tensorbrook._src.ops import (
 )
 
 _REAL_TYPES = frozenset({dtypes.float32, dtypes.float64})
+_FEWEST_TOGETHER = 1 << 11
 # By rank, and by whether it is the inverse.
 _COMPLEX_TRANSFORMS: dict[tuple[int, bool], Op] = {}
 
@@ -54,8 +56,23 @@ def _op_name(prefix: str, rank: int) -> str:
     return f"{prefix}FFT{rank}D".replace("1D", "")
 
 
+def _transformed(transform: Rule, x: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
+    axes = range(-len(sizes), 0)
+    if x.size < _FEWEST_TOGETHER:
+        return transform(x, sizes, axes)
+    # NumPy takes several rows at once only if they need no padding.
+    if x.shape[-1] < (length := sizes[-1] // 2 + 1 if transform is np.fft.irfftn else sizes[-1]):
+        x = np.concatenate([x, np.zeros((*x.shape[:-1], length - x.shape[-1]), x.dtype)], -1)
+    if transform in (np.fft.ifftn, np.fft.irfftn) or x.real.itemsize == 8:
+        return transform(x, sizes, axes)
+    # Unless it has to scale them, it converts single precision to double and back.
+    result = transform(x, sizes, axes, "forward")
+    result *= math.prod(sizes)
+    return result
+
+
 def _complex_transform(rank: int, inverse: bool) -> Rule:
-    axes, transform = tuple(range(-rank, 0)), np.fft.ifftn if inverse else np.fft.fftn
+    transform = np.fft.ifftn if inverse else np.fft.fftn
 
     def gradient(call: Call, g: Tensor) -> list[Tensor]:
         count = casts.cast(shaping.size_between(g, -rank, None), g.dtype)
@@ -64,7 +81,7 @@ def _complex_transform(rank: int, inverse: bool) -> Rule:
 
     op = _COMPLEX_TRANSFORMS[rank, inverse] = Op(
         _op_name("I" if inverse else "", rank) + "(input: Tcomplex) -> output: Tcomplex",
-        kernel=lambda x: transform(x, axes=axes) if x.size else x,
+        kernel=lambda x: _transformed(transform, x, x.shape[-rank:]) if x.size else x,
         shape=lambda x: shapes.with_rank_at_least(x.dims, rank),
         gradient=gradient,
         types={"Tcomplex": dtypes.COMPLEX},
@@ -97,7 +114,7 @@ def _real_kernel(transform: Rule, inverse: bool) -> Rule:
     def kernel(x: np.ndarray, length: np.ndarray, **attrs: DType) -> np.ndarray:
         (dtype,), sizes = attrs.values(), length.tolist()
         if x.size and all(sizes):
-            return transform(x, sizes, range(-len(sizes), 0)).astype(dtype.numpy, copy=False)
+            return _transformed(transform, x, sizes).astype(dtype.numpy, copy=False)
         last = sizes[-1] if inverse else sizes[-1] and sizes[-1] // 2 + 1
         return np.zeros((*x.shape[: -len(sizes)], *sizes[:-1], last), dtype.numpy)
 
