@@ -33,12 +33,14 @@ def measure(sizes, rounds):
     medians = []
     for size in sizes:
         vector, times = tf.ones([size // 4]), []
-        for _ in range(rounds + 2):
+        # A few short calls would all fall in one spell of the scheduler's, good or bad.
+        count = rounds * (10 if size <= 1 << 20 else 1)
+        for _ in range(2 + count // 10 + count):
             start = time.perf_counter()
             total = reduce(vector)
             times.append(time.perf_counter() - start)
         assert total[0] == total[-1] == 2
-        medians.append(statistics.median(times[2:]))
+        medians.append(statistics.median(times[-count:]))
     print(json.dumps(medians))
 
 
@@ -68,7 +70,7 @@ def readable(size):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--sizes", type=int, nargs="+", default=SIZES, help="in bytes")
-    parser.add_argument("--rounds", type=int, default=30)
+    parser.add_argument("--rounds", type=int, default=30, help="ten times as many up to 1 MiB")
     parser.add_argument("--step-ms", type=float, default=100, help="a worker's compute in a step")
     parser.add_argument("--gradient-mib", type=float, default=8)
     parser.add_argument("--latency-us", type=float, default=0, help="the network's, one way")

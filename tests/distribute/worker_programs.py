@@ -1,5 +1,6 @@
 """What the workers of test_workers.py run: `python worker_programs.py NAME ARGUMENTS...`."""
 
+import contextlib
 import gzip
 import os
 import signal
@@ -26,6 +27,12 @@ def collectives(folder):
     task = strategy.cluster_resolver
     assert own == (0 if task.task_type == "chief" else 1 + task.task_id)
     assert strategy.num_replicas_in_sync == 3
+    if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
+        policies = []
+        for thread in os.listdir("/proc/self/task"):
+            with contextlib.suppress(ProcessLookupError):
+                policies.append(os.sched_getscheduler(int(thread)))
+        assert policies.count(os.SCHED_BATCH) == 1  # Gloo's, and no other.
 
     for size in (0, 3, 700):
         kinds = (tf.float32, tf.int64, tf.bfloat16, tf.complex128, tf.float32, tf.uint8)

@@ -72,14 +72,30 @@ def meeting(address: str, host: str, index: int, count: int, seconds: int) -> It
     directory.shutdown()
 
 
+@contextlib.contextmanager
+def _starting_patient_threads() -> Iterator[None]:
+    """A thread that starts in this scope does not take a core from another when it wakes.
+
+    Gloo's would take it from the one that holds its lock, and spin for the whole time slice.
+    """
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(AttributeError, OSError):  # Only Linux has the policy.
+            if os.sched_getscheduler(0) == os.SCHED_OTHER:
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+                stack.callback(os.sched_setscheduler, 0, os.SCHED_OTHER, os.sched_param(0))
+        yield
+
+
 def gloo_client(meeting: Meeting) -> Any:
     """A CPU client that has a device in each process of the meeting."""
+    with _starting_patient_threads():
+        gloo = _jaxlib.make_gloo_tcp_collectives(meeting.directory, hostname=meeting.host)
     return _jaxlib.get_tfrt_cpu_client(
         asynchronous=False,
         distributed_client=meeting.directory,
         node_id=meeting.own,
         num_nodes=meeting.total,
-        collectives=_jaxlib.make_gloo_tcp_collectives(meeting.directory, hostname=meeting.host),
+        collectives=gloo,
         num_devices=1,
     )
 
