@@ -29,6 +29,9 @@ DIFFERENT = {
     "tf.experimental.RowPartition": "TensorFlow's constructor is private; use the from_ methods",
     "tf.experimental.numpy.einsum": "its keywords are spelled out",
     "tf.experimental.numpy.pad": "its keyword is spelled out",
+    "tf.linalg.LinearOperatorCirculant": "the default name comes from the class",
+    "tf.linalg.LinearOperatorCirculant2D": "the default name comes from the class",
+    "tf.linalg.LinearOperatorCirculant3D": "the default name comes from the class",
     "tf.train.TrackableView.children": "save_type is a string, which TensorFlow's enum equals",
 }
 ABSENT = object()

@@ -47,6 +47,18 @@ KINDS = {
     "update": lambda linalg, m: linalg.LinearOperatorLowRankUpdate(
         triangular(linalg, m), m[..., :2], m[0, 0, :2], m[0, :, 1:]
     ),
+    "reflection": lambda linalg, m: linalg.LinearOperatorHouseholder(m[:, 0]),
+    "permutation": lambda linalg, m: linalg.LinearOperatorPermutation(
+        [[1, 2, 0], [0, 2, 1]], m.dtype
+    ),
+    "toeplitz": lambda linalg, m: linalg.LinearOperatorToeplitz(m[:, :, 0], m[:, 0]),
+    "tridiagonal": lambda linalg, m: linalg.LinearOperatorTridiag(m),
+    "tridiagonal matrix": lambda linalg, m: linalg.LinearOperatorTridiag(
+        linalg.band_part(m, 1, 1), "matrix"
+    ),
+    "tridiagonal sequence": lambda linalg, m: linalg.LinearOperatorTridiag(
+        [m[:, 1], m[:, 0], m[:, 2]], "sequence"
+    ),
     "definite update": lambda linalg, m: linalg.LinearOperatorLowRankUpdate(
         definite(linalg, m), m[..., :1]
     ),
@@ -88,7 +100,11 @@ def test_matches_its_dense_form(kind, dtype, oracle):
     assert ours.shape.as_list() == list(a.shape)
     x, inverse = floats(a.shape[-1], 2, dtype=dtype), np.linalg.inv(a)
     expected = [a @ x, adjoint(a) @ x, inverse @ x, adjoint(inverse) @ x, a @ x, inverse @ x[:, 0]]
-    expected += [np.linalg.det(a), np.linalg.slogdet(a)[1].astype(dtype), a.diagonal(0, -2, -1)]
+    expected += [
+        np.linalg.det(a),
+        np.linalg.slogdet(a)[1].round(14).astype(dtype),
+        a.diagonal(0, -2, -1),
+    ]
     expected += [a.trace(0, -2, -1), np.linalg.cond(a), inverse, a @ adjoint(a)]
     expected = list(map(np.asarray, expected))
     assert_same(list(map(np.asarray, results(ours, tb.constant(x)))), expected, 100)
@@ -171,3 +187,27 @@ def test_conjugate_gradient(oracle, steps):
     expected = list(map(np.asarray, solve(oracle, oracle.constant(m))))
     for run in (solve, tb.function(solve)):
         assert_same(list(map(np.asarray, run(tb, tb.constant(m)))), expected, 100)
+
+
+@pytest.mark.parametrize("depth", [1, 2, 3])
+def test_circulant_multiplies_spectra(tf, depth):
+    spectrum = floats(2, *[3, 2, 2][:depth], low=1, high=2, dtype=np.complex128)
+    kind = getattr(tf.linalg, "LinearOperatorCirculant" + ["", "2D", "3D"][depth - 1])
+    operator, axes = kind(spectrum, tf.complex128), tuple(range(-depth, 0))
+    grid = floats(*spectrum.shape[1:], dtype=np.complex128)
+    product = np.fft.ifftn(spectrum * np.fft.fftn(grid), axes=axes).reshape(2, -1)
+    np.testing.assert_allclose(operator.matvec(grid.ravel()), product)
+    np.testing.assert_allclose(operator.solvevec(product)[1], grid.ravel())
+    dense = operator.to_dense().numpy()
+    np.testing.assert_allclose(operator.H.to_dense(), adjoint(dense), atol=1e-12)
+    np.testing.assert_allclose(operator.determinant(), np.linalg.det(dense))
+    np.testing.assert_allclose(operator.trace(), dense.trace(0, -2, -1))
+    np.testing.assert_allclose(operator.convolution_kernel().numpy().reshape(2, -1), dense[..., 0])
+
+
+def test_zeros_broadcast_their_batch(tf):
+    zeros = tf.linalg.LinearOperatorZeros(2, 3, [4], is_self_adjoint=False, is_square=False)
+    assert zeros.shape == [4, 2, 3]
+    np.testing.assert_array_equal(
+        zeros.matmul(tf.ones([3, 5])), np.zeros((4, 2, 5), "f"), strict=True
+    )

@@ -200,7 +200,7 @@ class LinearOperatorDiag(_Diagonal):
         return LinearOperatorDiag(entries, **hints)
 
 
-def _sizes(value: Any, rank: int, what: str) -> Tensor:
+def checked_sizes(value: Any, rank: int, what: str) -> Tensor:
     sizes = convert_to_indices(value)
     if not sizes.dtype.is_integer:
         raise TypeError(f"{what} must be of integers, not {sizes.dtype.name}")
@@ -240,7 +240,10 @@ class LinearOperatorScaledIdentity(_Uniform):
         assert_proper_shapes: bool = False,
         name: str = "LinearOperatorScaledIdentity",
     ) -> None:
-        self._num_rows, self.multiplier = _sizes(num_rows, 0, "num_rows"), held(multiplier, 0)
+        self._num_rows, self.multiplier = (
+            checked_sizes(num_rows, 0, "num_rows"),
+            held(multiplier, 0),
+        )
         self._describe(self.multiplier.dtype, locals(), **_diagonal_hints(self.multiplier.dtype))
 
     def _shape(self) -> TensorShape:
@@ -268,8 +271,8 @@ class LinearOperatorIdentity(_Uniform):
         assert_proper_shapes: bool = False,
         name: str = "LinearOperatorIdentity",
     ) -> None:
-        self._num_rows = _sizes(num_rows, 0, "num_rows")
-        self._batch = _sizes([] if batch_shape is None else batch_shape, 1, "batch_shape")
+        self._num_rows = checked_sizes(num_rows, 0, "num_rows")
+        self._batch = checked_sizes([] if batch_shape is None else batch_shape, 1, "batch_shape")
         self._describe(dtype or dtypes.float32, locals(), **dict.fromkeys(HINTS, True))
 
     def _shape(self) -> TensorShape:
