@@ -238,9 +238,11 @@ def unbroadcast(g: Tensor, own: Tensor, other: Tensor) -> Tensor:
 
 
 def _broadcast_axes(first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
-    both = np.broadcast_shapes(tuple(first), tuple(second))
-    padded = ([1] * (len(both) - len(each)) + each.tolist() for each in (first, second))
-    return [np.flatnonzero(np.not_equal(each, both)).astype(first.dtype) for each in padded]
+    given = tuple(first.tolist()), tuple(second.tolist())
+    both = shapes.broadcast(*given) or ()
+    padded = ((1,) * (len(both) - len(each)) + each for each in given)
+    spread = ([axis for axis, size in enumerate(each) if size != both[axis]] for each in padded)
+    return [np.array(axes, first.dtype) for axes in spread]
 
 
 Op(

@@ -32,7 +32,8 @@ def horner(coefficients: Sequence[Any], x: Any) -> Any:
     """A polynomial's value. The highest power's coefficient comes first."""
     total = coefficients[0]
     for coefficient in coefficients[1:]:
-        total = total * x + coefficient
+        total = total * x
+        total += coefficient
     return total
 
 

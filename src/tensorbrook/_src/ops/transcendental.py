@@ -143,9 +143,15 @@ def _erfc_kernel(x: np.ndarray) -> Any:
         return one_by_one(math.erfc)(x)
     size = np.minimum(np.abs(x), 11.0)
     t = 2 / (size + 2)
-    decay = np.exp(-np.square(size, dtype=np.float64)).astype(np.float32)
-    tail = t * horner(_ERFC_FIT, t) * decay
-    return np.where(x < 0, 2 - tail, tail)
+    tail = horner(_ERFC_FIT, t)
+    tail *= t
+    # The square of the first twelve bits is exact, which exp(-x * x) needs.
+    head = (size.view(np.int32) & -4096).view(np.float32)
+    tail *= np.exp((head - size) * (head + size))
+    tail *= np.exp(head * -head)
+    sign = np.copysign(np.float32(1), x)  # Far quicker than `where` on mixed signs.
+    tail *= sign
+    return tail + (1 - sign)
 
 
 def _erf_gradient(g: Tensor, x: Tensor, y: Tensor) -> Tensor:

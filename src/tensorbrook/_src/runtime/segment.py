@@ -163,7 +163,10 @@ class Segment:
         # The graph that calls this one may be about to compile it as a part of itself.
         patience = 1 if self.was_hot or self.roomy or enclosing_meter() is None else 4
         # Shapes that depend on the data keep coming, and few of them would repay their compilation.
-        return variant.work >= self._hot_work * (patience + self._promotions)
+        # So later ones must first cost as much as it does, and ever more if they evict another.
+        has_room = len(self._compiled) < self.most_variants
+        rivals = min(self._promotions, 2) if has_room else self._promotions
+        return variant.work >= self._hot_work * (patience + rivals)
 
     def _promote(self, variant: Variant, arguments: Sequence[Any]) -> bool:
         with _compiling:
