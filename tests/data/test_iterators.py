@@ -177,3 +177,17 @@ def test_traced_loop_over_a_dataset_may_change_shapes(tf):
 
     rows, total = collect(tf.data.Dataset.from_generator(lambda: [[1, 2], [3, 4]], tf.int32))
     assert (rows.numpy().tolist(), total.numpy().tolist()) == ([[1, 2], [3, 4]], [4, 6])
+
+
+def test_debug_mode_runs_functions_eagerly(monkeypatch):
+    monkeypatch.setattr("tensorbrook._src.data.traced._in_debug_mode", False)
+    tb.data.experimental.enable_debug_mode()
+    seen = []
+
+    def widen(x):
+        seen.append(int(x) if tb.executing_eagerly() else "traced")
+        return {"twice": [x, x], "ragged": tb.ragged.range(x)}
+
+    dataset = tb.data.Dataset.range(3).filter(lambda x: x > 0).map(widen)
+    assert [each["ragged"].to_list() for each in dataset] == [[[0]], [[0, 1]]]
+    assert seen == ["traced", 1, 2]

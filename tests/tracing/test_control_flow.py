@@ -314,3 +314,18 @@ def test_branches_may_return_slices_with_different_index_dtypes(tf):
     choose = tf.function(lambda pred: tf.cond(pred, slices(0, tf.int32), slices(1, tf.int64)))
     result = choose(tf.constant(True))
     assert result.indices.dtype == tf.int64 and result.indices.numpy().tolist() == [0]
+
+
+@pytest.mark.parametrize("traced", [False, True])
+def test_map_fn_takes_and_gives_batchable_extension_types(tf, traced):
+    class Span(tf.experimental.BatchableExtensionType):
+        start: tf.Tensor
+        steps: tf.Tensor
+
+    def run(spans):
+        moved = tf.map_fn(lambda span: Span(span.start + 1, span.steps * span.start), spans)
+        return moved, tf.map_fn(lambda x: x.start, spans, fn_output_signature=tf.int32)
+
+    moved, starts = (tf.function(run) if traced else run)(Span([2, 3], [[1, 2], [3, 4]]))
+    assert (moved.start.numpy().tolist(), starts.numpy().tolist()) == ([3, 4], [2, 3])
+    assert moved.steps.numpy().tolist() == [[2, 4], [9, 12]]

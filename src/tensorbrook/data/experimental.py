@@ -70,5 +70,6 @@ if _typing.TYPE_CHECKING:
         make_batched_features_dataset as make_batched_features_dataset,
         make_csv_dataset as make_csv_dataset,
     )
+    from tensorbrook._src.data.traced import enable_debug_mode as enable_debug_mode
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

@@ -229,7 +229,8 @@ def to_array(value: Any, dtype: DType | None = None, hint: DType | None = None) 
         if not value.is_fully_defined():
             raise ValueError(f"the partly known shape {value} cannot become a tensor")
         value, hint = value.as_list(), hint or (None if len(value) else dtypes.int32)
-    from_numpy = hasattr(value, "__array__") and not isinstance(value, (str, bytes))
+    is_array = hasattr(value, "__array__") or hasattr(value, "__array_interface__")
+    from_numpy = is_array and not isinstance(value, (str, bytes))
     return mode.kernel_context().run(
         _from_numpy if from_numpy else _from_python, value, dtype, hint
     )

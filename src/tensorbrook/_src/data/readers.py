@@ -27,6 +27,9 @@ def _file_inputs(compression_type: Any, buffer_size: Any) -> list[Tensor]:
 
 
 class _FileDataset(Dataset):
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} element_spec={self.element_spec!r}>"
+
     def _read(
         self, plan: Any, spec: Any, filenames: Any, inputs: Any, parallel: Any = None
     ) -> None:

@@ -5,16 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from tensorbrook._src.core import dtypes, nest
+from tensorbrook._src.core import dtypes, mode, nest
 from tensorbrook._src.core.conversion import convert_to_tensor
+from tensorbrook._src.core.graph import Graph
 from tensorbrook._src.core.specs import TensorSpec
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.data import structure
 from tensorbrook._src.data.structure import Structure
+from tensorbrook._src.ops import shaping
+from tensorbrook._src.runtime import callbacks
 from tensorbrook._src.tracing import converter
 from tensorbrook._src.tracing.function import Function
 
 KEY_SPEC = TensorSpec((), dtypes.int64)
+_in_debug_mode = False
 
 
 def call(func: Callable[..., Any], element: Any) -> Any:
@@ -24,6 +28,22 @@ def call(func: Callable[..., Any], element: Any) -> Any:
     func = converter.convert(func)
     result = func(*element) if type(element) is tuple else func(element)
     return tuple(result) if isinstance(result, list) else result
+
+
+def enable_debug_mode() -> None:
+    """The datasets made from now on run their functions eagerly, after one trace for the types."""
+    global _in_debug_mode
+    if not mode.executing_eagerly():
+        raise ValueError("debug mode can be enabled only in eager execution")
+    _in_debug_mode = True
+
+
+def _calling_python(func: Callable[..., Any], argument: Structure, result: Structure) -> Graph:
+    def call_python(*args: Tensor) -> list[Tensor]:
+        outputs = callbacks.py_function(func, args, [spec.dtype for spec in result.flat_specs])
+        return [shaping.ensure_shape(x, spec.shape) for x, spec in zip(outputs, result.flat_specs)]
+
+    return Function(call_python, autograph=False).get_concrete_function(*argument.flat_specs).graph
 
 
 class Traced:
@@ -44,12 +64,15 @@ class Traced:
                 result = structure.normalize(result)
             except (TypeError, ValueError) as error:
                 raise TypeError(f"a dataset's function returned {result!r:.80}: {error}") from None
-            self.spec = structure.spec_of(result) if result_spec is None else result_spec
+            if not mode.executing_eagerly():
+                self.spec = structure.spec_of(result) if result_spec is None else result_spec
             return Structure(self.spec).to_tensors(result)
 
         on_flat_element.__name__ = getattr(func, "__name__", "dataset_function")
         function = Function(on_flat_element, autograph=converter.is_allowed())
         self.graph = function.get_concrete_function(*argument.flat_specs).graph
+        if _in_debug_mode:
+            self.graph = _calling_python(on_flat_element, argument, Structure(self.spec))
         self.captured = self.graph.captured
 
     def giving(self, spec: TensorSpec, what: str) -> Traced:

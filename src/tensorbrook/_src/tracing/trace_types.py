@@ -379,6 +379,8 @@ def type_of(value: Any) -> ValueType:
         if children is not None:
             return type_of_nest(value, children, [type_of(child) for child in children])
     if kind.__hash__ is None:
+        if hasattr(kind, "__array__"):  # A DataFrame, which has a dtype only as an array.
+            return type_of(np.asarray(value))
         raise TypeError(
             f"a {kind.__name__} is not hashable, so it cannot be an argument of a tf.function; "
             "give its class __hash__ or __tf_tracing_type__"

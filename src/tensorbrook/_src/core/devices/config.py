@@ -128,6 +128,11 @@ def get_memory_info(device: str) -> dict[str, int]:
     return _named(device).memory_info()
 
 
+def get_memory_usage(device: str) -> int:
+    """The "current" entry of `get_memory_info`."""
+    return get_memory_info(device)["current"]
+
+
 def reset_memory_stats(device: str) -> None:
     """Make a GPU's peak use of memory equal to its current use."""
     _named(device).reset_memory_stats()

@@ -358,11 +358,11 @@ class _DeviceScope:
 
     def __init__(self, name: Any) -> None:
         device_names.merge("", name)
-        self._name, self._outer = name, list[Scope]()
+        self._device_name, self._outer = name, list[Scope]()  # Programs read the name.
 
     def __enter__(self) -> None:
         self._outer.append(outer := current_scope())
-        _use(Scope(outer.context, device_names.merge(outer.requested, self._name)))
+        _use(Scope(outer.context, device_names.merge(outer.requested, self._device_name)))
 
     def __exit__(self, *error: Any) -> None:
         _use(self._outer.pop())

@@ -10,10 +10,17 @@ from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.specs import TensorSpec, TypeSpec
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import arithmetic, casts, joining, layout, reductions, selection, shaping
+from tensorbrook._src.ops.extensions.types import BatchableExtensionType, ExtensionTypeSpec
 from tensorbrook._src.ops.ragged.spec import RaggedTensorSpec
 from tensorbrook._src.ops.ragged.tensor import RaggedTensor
 from tensorbrook._src.ops.sparse.tensor import SparseTensor, SparseTensorSpec
 from tensorbrook._src.tracing.tensor_lists.tensor_array import TensorArray
+
+_COMPOSITES = (RaggedTensor, SparseTensor, BatchableExtensionType)
+
+
+def _tensors_of(value: Any) -> list[Any]:
+    return nest.flatten(value, isinstance(value, BatchableExtensionType))
 
 
 def _row_count(value: Any) -> Tensor:
@@ -37,6 +44,10 @@ def _reader(value: Any, count: Any) -> tuple[Callable[[Any], Any], TypeSpec]:
     if isinstance(value, RaggedTensor):
         rank, splits_dtype = value.ragged_rank - 1, value.row_splits.dtype
         return value.__getitem__, RaggedTensorSpec(None, value.dtype, rank, splits_dtype)
+    if isinstance(value, BatchableExtensionType):
+        spec = value._type_spec._unbatch()
+        fields = Rows(value._type_spec._to_components(value))
+        return lambda index: spec._from_components(fields[index]), spec
     return TensorArray(value.dtype, count).unstack(value).read, TensorSpec(None, value.dtype)
 
 
@@ -45,16 +56,17 @@ class Rows:
 
     def __init__(self, elems: Any, reverse: bool = False) -> None:
         values = [
-            each if isinstance(each, (RaggedTensor, SparseTensor)) else convert_to_tensor(each)
+            each if isinstance(each, _COMPOSITES) else convert_to_tensor(each)
             for each in nest.flatten(elems)
         ]
         if not values:
             raise ValueError("elems must hold at least one tensor")
         count = None
-        for value in values:
+        tensors = [tensor for value in values for tensor in _tensors_of(value)]
+        for value in tensors:
             if dims := shapes.with_rank_at_least(value.shape.as_dims(), 1, "each tensor of elems"):
                 count = shapes.merge_dim(count, dims[0], "the first sizes of elems")
-        self.count: Any = _row_count(values[0]) if count is None else count
+        self.count: Any = _row_count(tensors[0]) if count is None else count
         self._structure, self._last = elems, self.count - 1 if reverse else None
         self._readers, self.specs = zip(*(_reader(each, self.count) for each in values))
 
@@ -122,12 +134,24 @@ def _sparse_stack(spec: SparseTensorSpec, count: Any) -> Stack:
     return Stack([indices, _runs(spec.dtype, count, [None]), sizes], parts, whole)
 
 
+def _record_stack(spec: Any, count: Any) -> Stack:
+    batched = spec._batch(count if type(count) is int else None)
+    arrays = [TensorArray(x.dtype, count, element_shape=x.shape) for x in nest.flatten(spec, True)]
+
+    def whole(*arrays: TensorArray) -> Any:
+        return nest.pack_sequence_as(batched, [array.stack() for array in arrays], True)
+
+    return Stack(arrays, lambda row, index: _tensors_of(row), whole)
+
+
 def stack_for(spec: Any, count: Any, infer_shape: bool) -> Stack:
     """The way to stack `count` rows of a spec or a dtype."""
     if isinstance(spec, RaggedTensorSpec):
         return _ragged_stack(spec, count)
     if isinstance(spec, SparseTensorSpec):
         return _sparse_stack(spec, count)
+    if isinstance(spec, ExtensionTypeSpec):
+        return _record_stack(spec, count)
     if not isinstance(spec, TensorSpec):
         spec = TensorSpec(None, spec)
     array = TensorArray(spec.dtype, count, infer_shape=infer_shape, element_shape=spec.shape)
