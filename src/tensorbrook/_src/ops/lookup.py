@@ -88,7 +88,11 @@ class Table(Resource):
             return np.where(is_known.take(places), values.take(places), default)
         defaults = itertools.cycle(_rows(default, self.value_dims))
         found, dtype = map(self.entries.get, self._keys(keys), defaults), self.value_dtype.numpy
-        values = np.array(list(found), dtype) if self.value_dims else np.fromiter(found, dtype)
+        values = (
+            np.array(list(found), dtype)
+            if self.value_dims
+            else np.fromiter(found, dtype, math.prod(dims))
+        )
         return values.reshape(dims)
 
     def insert(self, keys: np.ndarray, values: np.ndarray) -> None:

@@ -9,7 +9,7 @@ import collections
 import itertools
 import math
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -180,21 +180,32 @@ def steps(column: Column, dims: Any, optional: bool) -> list[np.ndarray]:
     return [padded(rows, dims, zero), np.array(outer, np.int64)]
 
 
-def sparse(column: Column, single: bool) -> list[np.ndarray]:
-    """Indices, values and the dense shape: for a `single` example, without the examples' axis."""
-    first, *levels = column.lengths if single else [[len(column.present)], *column.lengths]
+def _layout(all_lengths: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:
+    """The indices and the dense shape for rows of these lengths, of which the outermost is one."""
+    first, *levels = all_lengths
     shape, indices = [*first], np.arange(first[0], dtype=np.int64)[:, None]
     for lengths in levels:
         shape.append(max(lengths, default=0))
         outer, indices = indices, np.zeros((len(indices), len(shape)), np.int64)
         indices[:, :-1] = outer
-        if lengths.count(1) < len(lengths):
-            # The new coordinate is a value's position less that of its row's start.
-            counts = np.array(lengths)
+        if shape[-1] == 1:
+            indices = indices.compress(lengths, 0)
+        else:  # The new coordinate is a value's position less that of its row's start.
+            counts = np.array(lengths, np.int64)
             indices[:, -1] = counts - counts.cumsum()
             indices = indices.repeat(counts, 0)
             indices[:, -1] += np.arange(len(indices))
-    return [indices, column.values, np.array(shape, np.int64)]
+    return indices, np.array(shape, np.int64)
+
+
+def sparse(columns: Iterable[Column], single: bool) -> Iterator[list[np.ndarray]]:
+    """Indices, values and the dense shape: for a `single` example, without the examples' axis."""
+    layouts: dict[Any, Any] = {}  # Most features have one value in each example.
+    for _, values, lengths, present in columns:
+        key = tuple(map(tuple, lengths))
+        if key not in layouts:
+            layouts[key] = _layout(lengths if single else [[len(present)], *lengths])
+        yield [layouts[key][0], values, layouts[key][1]]
 
 
 def ragged(column: Column, split_type: DType) -> list[np.ndarray]:

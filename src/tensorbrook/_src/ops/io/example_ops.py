@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -38,7 +39,9 @@ def _parse_features(
     if list(map(len, keys)) != counts or [len(defaults), len(split_types)] != counts[1:]:
         raise ValueError(f"the keys {keys} do not match the types and shapes in number")
     found = iter(columns.columns(maps, [*keys[0], *keys[1], *keys[2]], types))
-    outputs = _by_part([columns.sparse(next(found), single) for _ in sparse]) if sparse else []
+    outputs = (
+        _by_part(columns.sparse(itertools.islice(found, len(sparse)), single)) if sparse else []
+    )
     for default, dims, column in zip(defaults, all_dims, found):
         if dims and dims[0] is None:
             dense = columns.padded(column, dims[1:], default)
@@ -170,10 +173,8 @@ def _parse_sequences(serialized: np.ndarray, names: Any, *rest: Any, **attrs: An
     (context, lists), single = _context_and_lists(attrs), serialized.ndim == 0
     contexts = columns.features_of(items(serialized))
     maps = columns.features_of(items(serialized), "feature_lists")
-    sparse = _by_part(
-        columns.sparse(columns.step_column(maps, key, dtype), single)
-        for key, dtype in _keyed(sparse_keys, lists["sparse_types"])
-    )
+    wanted = _keyed(sparse_keys, lists["sparse_types"])
+    sparse = _by_part(columns.sparse((columns.step_column(maps, *each) for each in wanted), single))
     dense = _by_part(
         columns.steps(columns.step_column(maps, key, dtype), dims, may_lack)
         for key, dtype, dims, may_lack in _keyed(

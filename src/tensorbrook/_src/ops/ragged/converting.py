@@ -74,7 +74,7 @@ def constant(
     wanted = [{size} for size in inner_shape]
     if inner != (wanted if scalars else wanted[: len(inner)]):
         raise ValueError(f"the innermost lists do not all have the shape {inner_shape}")
-    values = to_array(scalars, dtype and dtypes.as_dtype(dtype))
+    values = to_array(scalars, None if dtype is None else dtypes.as_dtype(dtype))
     values = values.reshape(sum(lengths[ragged_rank]), *inner_shape)
     partitions = [
         RowPartition.from_row_splits([0, *itertools.accumulate(sizes)], False, row_splits_dtype)

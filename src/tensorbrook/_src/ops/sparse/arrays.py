@@ -44,7 +44,12 @@ def _dense_dims(indices: Tensor, shape: Tensor, values: Tensor, default: Tensor,
 def _to_dense_kernel(
     indices: Any, shape: Any, values: Any, default: Any, validate_indices: bool
 ) -> Any:
-    dense = np.full(shape.tolist(), default)
+    if indices.shape[1:] != shape.shape or values.shape not in ((), indices.shape[:1]):
+        raise ValueError("the indices, the values and the shape do not fit together")
+    if shape.ndim != 1 or default.ndim:
+        raise ValueError("the shape must be a vector, and the default a scalar")
+    dense = np.empty(shape.tolist(), default.dtype)
+    dense[...] = default
     places = addressing.flat_rows(dense.shape, indices)[0]
     dense.ravel()[places] = values
     if validate_indices and (wrong := (places[1:] <= places[:-1]).nonzero()[0]).size:
@@ -80,6 +85,7 @@ SPARSE_TO_DENSE = Op(
     shape=_dense_dims,
     gradient=_to_dense_gradient,
     lower=_lower_to_dense,
+    self_checking=True,
 )
 
 

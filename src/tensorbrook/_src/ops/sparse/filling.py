@@ -20,7 +20,7 @@ from tensorbrook._src.ops import (
     selection,
     shaping,
 )
-from tensorbrook._src.ops.sparse.tensor import SparseTensor, require_sparse
+from tensorbrook._src.ops.sparse.tensor import SparseTensor, counts_up, require_sparse
 
 
 class RaggedFillEmptyRows(NamedTuple):
@@ -49,6 +49,8 @@ def _fill(indices: np.ndarray, values: np.ndarray, shape: np.ndarray, default: A
     if indices.shape != values.shape + shape.shape or (values.ndim, default.ndim) != (1, 0):
         raise ValueError("the indices, the values and the shape do not fit together")
     rows, count = indices[:, 0], shape.item(0)
+    if len(rows) == count and counts_up(rows):
+        return [indices, values, np.zeros(count, bool), rows.copy()]
     addressing.check_indices(rows, count, "row indices")
     empty = np.bincount(rows, minlength=count) == 0
     missing = empty.nonzero()[0]

@@ -23,7 +23,7 @@ from tensorbrook._src.ops import (
     shaping,
 )
 from tensorbrook._src.ops.elementwise import in_float32
-from tensorbrook._src.ops.sparse.tensor import SparseTensor, require_sparse
+from tensorbrook._src.ops.sparse.tensor import SparseTensor, counts_up, require_sparse
 
 
 def _summed(terms: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
@@ -63,6 +63,7 @@ def _product_dims(
     return left[adjoint_a], right[not adjoint_b]
 
 
+@in_float32
 def _product_kernel(
     values: np.ndarray, b: np.ndarray, rows: np.ndarray, columns: np.ndarray, count: int
 ) -> np.ndarray:
@@ -76,9 +77,14 @@ def _product_kernel(
 def _product(
     indices: Any, values: Any, shape: Any, b: Any, adjoint_a: bool, adjoint_b: bool
 ) -> Any:
+    if not (shape.shape == (b.ndim,) == (2,) and indices.shape == (*values.shape, 2)):
+        raise ValueError("both operands must be matrices")
     rows, columns = indices.T[::-1] if adjoint_a else indices.T
+    count, depth = shape.tolist()[:: -1 if adjoint_a else 1]
     values, b = values.conj() if adjoint_a else values, b.T.conj() if adjoint_b else b
-    return in_float32(_product_kernel)(values, b, rows, columns, shape.item(int(adjoint_a)))
+    if depth != len(b) or values.ndim != 1:
+        raise ValueError("the shapes of the operands do not fit together")
+    return _product_kernel(values, b, rows, columns, count)
 
 
 def _lower_product(
@@ -130,6 +136,7 @@ SPARSE_DENSE_MATMUL = Op(
     gradient=_product_gradient,
     lower=_lower_product,
     batch=_batch_product,
+    self_checking=True,
     types={"T": dtypes.NUMBERS, "Tindices": dtypes.INDICES},
 )
 
@@ -166,7 +173,11 @@ def _segment_function(kind: str, doc: str) -> Rule:
     """`kind` is "Sum", "Mean" or "SqrtN"."""
 
     def kernel(data: Any, indices: Any, ids: Any, *count: Any, sparse_gradient: bool) -> Any:
+        if indices.ndim != 1 or indices.shape != ids.shape or (count and count[0].ndim):
+            raise ValueError("the shapes of the inputs do not fit together")
         addressing.check_indices(indices, len(data))
+        if (not count or count[0] == len(ids)) and counts_up(ids):
+            return data.take(indices, 0)
         sizes = segments.sorted_sizes(ids)
         if count and len(sizes) > count[0]:
             raise ValueError(f"segment id {ids[-1]} is out of the range [0, {count[0]})")
@@ -207,6 +218,7 @@ def _segment_function(kind: str, doc: str) -> Rule:
             gradient=gradient,
             lower=lower,
             batch=_batch_segments,
+            self_checking=True,
             types={
                 "T": dtypes.NUMBERS if kind == "Sum" else dtypes.INEXACT,
                 **dict.fromkeys(["Tidx", "Tsegmentids"], dtypes.INDICES),

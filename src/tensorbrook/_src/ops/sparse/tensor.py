@@ -6,6 +6,8 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from tensorbrook._src.core import dtypes, shapes, static
 from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.dtypes import DType
@@ -98,6 +100,11 @@ def require_sparse(value: Any) -> SparseTensor:
     if not isinstance(value, SparseTensor):
         raise TypeError(f"expected a SparseTensor, not {type(value).__name__}")
     return value
+
+
+def counts_up(rows: np.ndarray) -> bool:
+    """Whether there is one entry in each row, in order, as there is for most features."""
+    return rows.tobytes() == np.arange(len(rows), dtype=rows.dtype).tobytes()
 
 
 class SparseTensorSpec(TypeSpec):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+import operator
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,10 @@ from tensorbrook._src.ops import creation, shaping, sorting
 from tensorbrook._src.ops.ragged.tensor import RaggedTensor, as_ragged_or_tensor
 from tensorbrook._src.ops.strings import rows
 from tensorbrook._src.ops.strings.items import array_of, as_bytes, items, row_splits, rows_between
+
+
+def _flattened(lists: list[list[bytes]]) -> np.ndarray:
+    return array_of(itertools.chain.from_iterable(lists), [sum(map(len, lists))])
 
 
 def _token_dims(strings: Tensor, separator: Tensor, **attrs: Any) -> list[Dims]:
@@ -33,7 +38,7 @@ def _split_op(name: str, parameters: str, make: Callable[..., Callable[[bytes], 
         row = np.repeat(np.arange(len(tokens), dtype=np.int64), counts)
         return [
             np.column_stack([row, np.arange(len(row)) - splits[row]]),
-            array_of(itertools.chain.from_iterable(tokens)),
+            _flattened(tokens),
             np.array([len(tokens), counts.max(initial=0)], np.int64),
         ]
 
@@ -44,7 +49,7 @@ def _split_op(name: str, parameters: str, make: Callable[..., Callable[[bytes], 
 
 
 def _at_separator(separator: bytes, maxsplit: int) -> Callable[[bytes], list[bytes]]:
-    return lambda text: text.split(separator or None, maxsplit)
+    return operator.methodcaller("split", separator or None, maxsplit)
 
 
 def _at_any_byte(delimiters: bytes, skip_empty: bool) -> Callable[[bytes], list[bytes]]:
@@ -99,20 +104,22 @@ def _ngrams(
         raise ValueError(f"the widths of n-grams must be positive, not {ngram_widths}")
     join, left, right = as_bytes(separator).join, [as_bytes(left_pad)], [as_bytes(right_pad)]
 
-    def of_width(tokens: list[bytes], width: int) -> Iterator[bytes]:
-        pad = width - 1 if pad_width < 0 else min(pad_width, width - 1)
-        tokens = left * pad + tokens + right * pad
-        shifts = range(width if width <= len(tokens) else 0)
-        return map(join, zip(*[tokens[shift:] for shift in shifts]))
+    pads = [n - 1 if pad_width < 0 else min(pad_width, n - 1) for n in ngram_widths]
 
     def of_row(tokens: list[bytes]) -> list[bytes]:
-        found = [ngram for width in ngram_widths for ngram in of_width(tokens, width)]
+        found: list[bytes] = []
+        for width, pad in zip(ngram_widths, pads):
+            padded = left * pad + tokens + right * pad if pad else tokens
+            if width == 1:
+                found += padded
+            elif width <= len(padded):
+                found += map(join, zip(*[padded[shift:] for shift in range(width)]))
         if preserve_short_sequences and tokens and not found:
             return [join(left * pad_width + tokens + right * pad_width)]
         return found
 
     found = [of_row(row) if data.size else [] for row in rows_between(data, splits)]
-    return [array_of(itertools.chain.from_iterable(found)), row_splits(found, splits.dtype)]
+    return [_flattened(found), row_splits(found, splits.dtype)]
 
 
 STRING_NGRAMS = Op(
