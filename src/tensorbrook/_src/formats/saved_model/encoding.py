@@ -15,6 +15,7 @@ from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.shapes import TensorShape
 from tensorbrook._src.core.specs import TensorSpec, TypeSpec
 from tensorbrook._src.core.tensor import EagerTensor
+from tensorbrook._src.ops.extensions.types import ExtensionTypeSpec
 from tensorbrook._src.ops.tensor_protos import array_to_proto, shape_to_proto
 
 _SPEC_CLASSES = {
@@ -55,6 +56,8 @@ def _kind_and_contents(value: Any) -> tuple[str, Any]:
             return "tensor_spec", {"name": value.name, "shape": shape, "dtype": dtype}
         case TypeSpec() if type(value).__name__ in _SPEC_CLASSES:
             return "type_spec", type_spec(value)
+        case ExtensionTypeSpec() if value._saved_name:
+            return "type_spec", type_spec(value)
         case EagerTensor() if value.dtype.kind != "opaque":
             return "tensor", array_to_proto(value.on_host())
         case np.ndarray():
@@ -72,9 +75,10 @@ def _kind_and_contents(value: Any) -> tuple[str, Any]:
 
 def type_spec(spec: Any) -> Any:
     """A TypeSpecProto."""
+    name = getattr(spec, "_saved_name", type(spec).__name__)
     return protos.TypeSpecProto(
-        type_spec_class=_SPEC_CLASSES[type(spec).__name__],
-        type_spec_class_name=type(spec).__name__,
+        type_spec_class=_SPEC_CLASSES.get(name, "EXTENSION_TYPE_SPEC"),
+        type_spec_class_name=name,
         type_state=encode(spec._serialize()),
         num_flat_components=len(nest.flatten(spec, expand_composites=True)),
     )

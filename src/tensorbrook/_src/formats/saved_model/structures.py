@@ -11,11 +11,12 @@ from tensorbrook._src.core.shapes import TensorShape
 from tensorbrook._src.core.specs import TensorSpec
 from tensorbrook._src.core.tensor import wrap
 from tensorbrook._src.formats.graphs.nodes import Unsupported
+from tensorbrook._src.ops.extensions.types import SAVED_SPECS
 from tensorbrook._src.ops.ragged.spec import RaggedTensorSpec
 from tensorbrook._src.ops.sparse.tensor import SparseTensorSpec
 from tensorbrook._src.ops.tensor_protos import array_from_proto, dtype_from_enum, shape_from_proto
 
-_SPARSE, _INDEXED_SLICES, _RAGGED = 1, 2, 3
+_SPARSE, _INDEXED_SLICES, _RAGGED, _EXTENSION = 1, 2, 3, 13
 
 
 def decode(proto: Any) -> Any:
@@ -51,6 +52,10 @@ def decode(proto: Any) -> Any:
 
 
 def type_spec(proto: Any) -> Any:
+    if proto.type_spec_class == _EXTENSION:
+        if proto.type_spec_class_name not in SAVED_SPECS:
+            raise Unsupported.of(f"define the ExtensionType of {proto.type_spec_class_name} first")
+        return SAVED_SPECS[proto.type_spec_class_name]._deserialize(decode(proto.type_state))
     classes = {
         _SPARSE: SparseTensorSpec,
         _INDEXED_SLICES: IndexedSlicesSpec,

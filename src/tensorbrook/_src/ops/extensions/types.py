@@ -17,6 +17,8 @@ from tensorbrook._src.ops import comparisons, reductions, shaping
 from tensorbrook._src.ops.extensions import fields
 
 _TENSORS = (Tensor, CompositeTensor)
+# The specs of the classes that set `__name__`, by the names under which they are saved.
+SAVED_SPECS: dict[str, type[ExtensionTypeSpec]] = {}
 
 
 class _Record:
@@ -112,6 +114,7 @@ class ExtensionTypeSpec(_Record, TypeSpec):
     """The base of each ExtensionType's `Spec`, which has its fields with specs for tensors."""
 
     _is_spec = True
+    _saved_name: ClassVar[str | None] = None
 
     @classmethod
     def from_value(cls, value: ExtensionType) -> Any:
@@ -165,7 +168,8 @@ class _BatchableSpec(ExtensionTypeSpec):
 class ExtensionType(_Record, CompositeTensor):
     """A subclass declares its fields by annotations, and gets a constructor and a `Spec`.
 
-    A nested class named `Spec` adds its methods to that.
+    A nested class named `Spec` adds its methods to that. To be an argument or a result of a saved
+    function, the class must set `__name__`.
     """
 
     _is_spec = False
@@ -198,6 +202,9 @@ class ExtensionType(_Record, CompositeTensor):
         added |= {"__module__": cls.__module__, "__qualname__": f"{cls.__qualname__}.Spec"}
         cls.Spec = type(f"{cls.__name__}.Spec", (cls._spec_base,), added | {"_record_type": cls})
         _install_constructor(cls.Spec, dict.fromkeys(defaults, inspect.Parameter.empty))
+        if "__name__" in vars(cls):
+            cls.Spec._saved_name = f"{vars(cls)['__name__']}.Spec"
+            SAVED_SPECS[cls.Spec._saved_name] = cls.Spec
 
     @classmethod
     def _field_types(cls) -> dict[str, Any]:
