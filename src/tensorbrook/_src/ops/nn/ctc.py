@@ -66,8 +66,11 @@ def _states(
 
 def _shifted(x: np.ndarray, distance: int) -> np.ndarray:
     """Move log-probabilities along the states."""
-    moved = np.roll(x, distance, 1)
-    moved[:, slice(distance) if distance > 0 else slice(distance, None)] = -np.inf
+    moved = np.full(x.shape, -np.inf)
+    if distance > 0:
+        moved[:, distance:] = x[:, :-distance]
+    else:
+        moved[:, :distance] = x[:, -distance:]
     return moved
 
 
@@ -106,13 +109,17 @@ def _kernel(
         forward[t + 1] = np.where(live[t], ways + emitted[t], old)
     total = np.logaddexp.reduce(forward[-1] + final, 1, keepdims=True)
 
-    gradient, backward = np.exp(logs), final
+    backward = np.empty_like(forward)
+    backward[-1] = final
     for t in reversed(range(frames)):
-        share = np.where(total > -np.inf, np.exp(forward[t + 1] + backward - total), 0)
-        np.subtract.at(gradient[t], (rows, states), share)
-        new = backward + emitted[t]
+        new = backward[t + 1] + emitted[t]
         ways = np.logaddexp(np.logaddexp(new + stay, _shifted(new, -1)), _shifted(new + skip, -2))
-        backward = np.where(live[t], ways, backward)
+        backward[t] = np.where(live[t], ways, backward[t + 1])
+    shares = np.where(total > -np.inf, np.exp(forward[1:] + backward[1:] - total), 0)
+    places = np.arange(frames * batch).reshape(frames, batch, 1) * classes + states
+    gradient = np.exp(logs) - np.bincount(places.ravel(), shares.ravel(), logs.size).reshape(
+        logs.shape
+    )
     gradient = np.where(live & ~skipped[:, None], gradient, 0)
     return [each.astype(inputs.dtype) for each in (np.where(skipped, 0, -total[:, 0]), gradient)]
 
