@@ -4,7 +4,7 @@
 
 Each runtime gets a process of its own, and tensorbrook starts with an empty compile cache.
 "fit" is five epochs over 4,096 rows, tracing and compilation included. The other rows are the
-median of calls after a warm-up.
+median of calls after a warm-up. A length of None is from 10 to 80, and differs between batches.
 """
 
 import argparse
@@ -19,6 +19,7 @@ import time
 import numpy as np
 
 ROWS, EPOCHS = 4096, 5
+SHORTEST, LONGEST = 10, 80
 
 
 def networks(keras):
@@ -62,6 +63,12 @@ def networks(keras):
             ),
         ),
         "transformer": ((32,), "int32", transformer),
+        "lstm, any length": (
+            (None,),
+            "int32",
+            chain(lambda: layers.Embedding(1000, 64), lambda: layers.LSTM(64)),
+        ),
+        "transformer, any length": ((None,), "int32", transformer),
     }
 
 
@@ -76,6 +83,12 @@ def median_seconds(call, seconds):
     return statistics.median(times[len(times) // 2 :])
 
 
+def cropped_batches(tf, data, rng):
+    batches = tf.data.Dataset.from_tensor_slices(data).batch(32)
+    lengths = tf.data.Dataset.from_tensor_slices(rng.integers(SHORTEST, LONGEST, len(batches)))
+    return tf.data.Dataset.zip(batches, lengths).map(lambda xy, n: (xy[0][:, :n], xy[1]))
+
+
 def measure(options):
     if options.runtime == "tensorbrook":
         import tensorbrook
@@ -87,13 +100,15 @@ def measure(options):
     for name, (shape, dtype, body) in networks(keras).items():
         if options.only not in name:
             continue
-        size = (ROWS, *shape)
+        size = (ROWS, *(each or LONGEST for each in shape))
         x = (rng.integers(0, 1000, size) if dtype == "int32" else rng.random(size)).astype(dtype)
         inputs = keras.Input(shape, dtype=dtype)
         model = keras.Model(inputs, keras.layers.Dense(10, "softmax")(body(inputs)))
         model.compile("adam", "sparse_categorical_crossentropy", metrics=["accuracy"])
+        data = x, rng.integers(0, 10, ROWS)
+        data = [cropped_batches(tf, data, rng)] if None in shape else data
         start = time.perf_counter()
-        model.fit(x, rng.integers(0, 10, ROWS), epochs=EPOCHS, verbose=0)
+        model.fit(*data, epochs=EPOCHS, shuffle=None not in shape, verbose=0)
         results[f"{name}: fit"] = time.perf_counter() - start
         results[f"{name}: predict, 1 row"] = median_seconds(
             lambda model=model, x=x: model.predict(x[:1], verbose=0), options.seconds / 2
@@ -129,9 +144,9 @@ def main():
         print(json.dumps(measure(options)))
         return
     ours, theirs = measure_apart("tensorbrook"), measure_apart("tensorflow")
-    print(f"{'ms':30}{'tensorbrook':>12}{'TensorFlow':>12}{'ratio':>8}")
+    print(f"{'ms':42}{'tensorbrook':>12}{'TensorFlow':>12}{'ratio':>8}")
     for name, mine in ours.items():
-        print(f"{name:30}{mine * 1e3:12.1f}{theirs[name] * 1e3:12.1f}{theirs[name] / mine:7.1f}x")
+        print(f"{name:42}{mine * 1e3:12.1f}{theirs[name] * 1e3:12.1f}{theirs[name] / mine:7.1f}x")
 
 
 if __name__ == "__main__":
