@@ -12,6 +12,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 _IMPORT = re.compile(r"from ([\w.]+) import (\([^)]*\)|.*)")
@@ -30,6 +31,13 @@ class _KerasFinder:
 
 
 sys.meta_path.insert(0, _KerasFinder())
+
+
+def _name_after_its_home(function: FunctionType, home: str, name: str) -> None:
+    """Pickle and Keras store a function by its name, and one from a factory has none that works."""
+    if getattr(sys.modules[function.__module__], function.__qualname__, None) is not function:
+        function.__module__, function.__qualname__ = home, name
+        function.__name__ = name.rstrip("_")
 
 
 def lazy(namespace: str) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
@@ -58,6 +66,8 @@ def lazy(namespace: str) -> tuple[Callable[[str], Any], Callable[[], list[str]]]
         if home == namespace:
             return importlib.import_module(f"{home}.{own}")
         value = vars(module)[name] = getattr(importlib.import_module(home), own)
+        if isinstance(value, FunctionType):
+            _name_after_its_home(value, home, own)
         return value
 
     return get, lambda: sorted({*vars(module), *exports()})

@@ -19,7 +19,7 @@ from tensorbrook._src.core.op import Call, Op
 from tensorbrook._src.core.specs import CompositeTensor
 from tensorbrook._src.core.storage import variable_of
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.ops import shaping
+from tensorbrook._src.ops import creation, shaping
 
 
 def _passed(*inputs: Any, T: Sequence[Any], rule: Any) -> list[Any]:
@@ -27,7 +27,11 @@ def _passed(*inputs: Any, T: Sequence[Any], rule: Any) -> list[Any]:
 
 
 def _gradient(call: Call, *gradients: Any) -> list[Any]:
-    return [None] * len(gradients) + call.attrs["rule"](*gradients)
+    upstream = [
+        creation.zeros_like(y) if g is None and y.dtype.is_integer else g
+        for g, y in zip(gradients, call.outputs)
+    ]
+    return [None] * len(gradients) + call.attrs["rule"](*upstream)
 
 
 # Passes a function's results through, and sends their gradients to its arguments by `rule`. The ops
@@ -54,6 +58,11 @@ class _VariableFinder:
         for tensor in inputs:
             if tensor.dtype is resource and getattr(variable_of(tensor), "trainable", False):
                 self.found.setdefault(id(tensor.contents), (variable_of(tensor), tensor))
+
+    def in_order(self, by_name: bool) -> list[tuple[Any, Tensor]]:
+        """Gradient functions rely on TensorFlow's order: by name in a graph, and else by age."""
+        by_age = sorted(self.found.values(), key=lambda pair: pair[0]._serial_number)
+        return sorted(by_age, key=lambda pair: pair[0].name) if by_name else by_age
 
 
 def _takes_variables(function: Callable[..., Any]) -> bool:
@@ -120,13 +129,14 @@ def _call(f: Callable[..., Any], args: Any, kwargs: dict[str, Any], convert: boo
     for each in (*sources, *(x.handle for x in nest.flatten(kwargs) if hasattr(x, "handle"))):
         if each.dtype is resource:
             finder.found.pop(id(each.contents), None)
-    variables = [variable for variable, _ in finder.found.values()]
+    used = finder.in_order(by_name=current.graph is not None)
+    variables = [variable for variable, _ in used]
     if variables and not _takes_variables(grad_fn):
         raise TypeError(
             f"the function uses the variables {[each.name for each in variables]}, so its custom "
             "gradient must take the keyword `variables`, and return their gradients too"
         )
-    sources += [handle for _, handle in finder.found.values()]
+    sources += [handle for _, handle in used]
     tensors = nest.flatten(result, True)
     rule = _rule(grad_fn, nest.flatten(result), arguments, variables)
     outputs = CUSTOM_GRADIENT(*tensors, *sources, T=[each.dtype for each in tensors], rule=rule)

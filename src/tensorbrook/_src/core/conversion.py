@@ -112,6 +112,8 @@ def convert_to_indices(value: Any) -> Tensor:
     tensor = convert_to_tensor(value)
     if is_tensor(value) or tensor.dtype in dtypes.INDICES:
         return tensor
+    if tensor.dtype.is_bool and not _holds_tensors(value):
+        return convert_to_tensor(value, dtypes.int32)
     if tensor.dims == (0,):
         return from_array(np.zeros(0, np.int32))
     if tensor.dtype.is_floating and _holds_tensors(value):
@@ -220,7 +222,8 @@ _HINTED = {kind: {each: _Scalars(None, each) for each in (None, *_TYPES)} for ki
 def to_array(value: Any, dtype: DType | None = None, hint: DType | None = None) -> np.ndarray:
     """An array of a tensor dtype that shares no memory with `value`."""
     if type(value) in SCALARS:
-        return (_HINTED if dtype is None else SCALARS)[type(value)][dtype or hint][value]
+        kind = type(value)
+        return (_HINTED[kind][hint] if dtype is None else SCALARS[kind][dtype])[value]
     if type(value) is np.ndarray and value.dtype.kind in "fib" and value.dtype.isnative:
         own = OF_STORAGE.get(value.dtype)
         if own is not None and (dtype or hint or own) is own:
@@ -242,7 +245,10 @@ def _from_numpy(value: Any, dtype: DType | None, hint: DType | None) -> np.ndarr
         if not array.size:
             return np.empty(array.shape, (dtype or dtypes.string).numpy)
         return _from_python(array.tolist(), dtype, hint)
-    own = dtypes.as_dtype(array.dtype)
+    try:
+        own = dtypes.as_dtype(array.dtype)
+    except TypeError:
+        raise ValueError(f"an array of {array.dtype} cannot become a tensor") from None
     if dtype is None:
         dtype = hint if hint is not None and _can_cast(own, hint) else own
     if not _can_cast(own, dtype):

@@ -55,9 +55,7 @@ def rebuild(like: Any, children: list[Any]) -> Any:
     if isinstance(like, Mapping):
         by_key = dict(zip(_sorted_keys(like), children))
         ordered = {key: by_key[key] for key in like}
-        if isinstance(like, collections.defaultdict):
-            return kind(like.default_factory, ordered)
-        return kind(ordered)
+        return ordered if kind is dict else _mapping_like(like, ordered)
     if isinstance(like, CompositeTensor):
         return like._type_spec._from_components(children[0])
     if isinstance(like, TypeSpec):
@@ -67,6 +65,18 @@ def rebuild(like: Any, children: list[Any]) -> Any:
     if hasattr(kind, "_fields") or hasattr(kind, "__attrs_attrs__"):
         return kind(*children)
     return kind(children)
+
+
+def _mapping_like(like: Any, items: dict[Any, Any]) -> Any:
+    """A subclass's constructor may take something else than items, so they are set afterwards."""
+    kind = type(like)
+    try:
+        result = kind(like.default_factory) if isinstance(like, collections.defaultdict) else kind()
+        for key, item in items.items():
+            result[key] = item
+    except (TypeError, NotImplementedError):  # It needs its items, or is frozen.
+        return kind(items)
+    return result
 
 
 def is_nested(seq: Any) -> bool:
@@ -97,7 +107,7 @@ def _fill(structure: Any, leaves: Iterator[Any], expand: bool) -> Any:
 
 def pack_sequence_as(structure: Any, flat_sequence: Any, expand_composites: bool = False) -> Any:
     """A nest shaped like `structure`, with the items of `flat_sequence` as its leaves."""
-    if not is_nested(flat_sequence):
+    if not (is_nested(flat_sequence) or isinstance(flat_sequence, range)):
         raise TypeError(f"flat_sequence must be a sequence, not {type(flat_sequence).__name__}")
     count = len(flatten(structure, expand_composites))
     if count != len(flat_sequence):
@@ -118,6 +128,19 @@ def map_structure(func: Callable[..., Any], *structure: Any, **kwargs: Any) -> A
         assert_same_structure(structure[0], other, check_types, expand)
     results = [func(*leaves) for leaves in zip(*(flatten(each, expand) for each in structure))]
     return _fill(structure[0], iter(results), expand)
+
+
+def dict_keys(structure: Any) -> list[tuple[Any, ...]]:
+    """For each leaf, the keys of the dicts on the way to it."""
+    children = children_of(structure, False)
+    if children is None:
+        return [()]
+    keys = [(key,) for key in _sorted_keys(structure)] if isinstance(structure, Mapping) else None
+    return [
+        (keys[place] if keys else ()) + path
+        for place, child in enumerate(children)
+        for path in dict_keys(child)
+    ]
 
 
 def _container_type(node: Any) -> Any:

@@ -204,7 +204,9 @@ class TensorSpec(TypeSpec):
         return tensor
 
     def __repr__(self) -> str:
-        return f"TensorSpec(shape={self.shape}, dtype={self.dtype!r}, name={self.name!r})"
+        return (
+            f"{type(self).__name__}(shape={self.shape}, dtype={self.dtype!r}, name={self.name!r})"
+        )
 
 
 def type_spec_from_value(value: Any) -> TypeSpec:

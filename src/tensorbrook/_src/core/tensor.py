@@ -102,6 +102,14 @@ class Tensor(Operators):
     storage: Any
     # Tapes know a tensor by this object, which the first of them to see it hands out.
     trace_id: Any = None
+    # Libraries read this to give their own tensor-like classes the same operators.
+    OVERLOADABLE_OPERATORS = frozenset(
+        f"__{name}__"
+        for name in (
+            "abs add and eq floordiv ge getitem gt invert le lt matmul mod mul ne neg or pow "
+            "radd rand rfloordiv rmatmul rmod rmul ror rpow rsub rtruediv rxor sub truediv xor"
+        ).split()
+    )
 
     @property
     def dims(self) -> Dims:
@@ -246,6 +254,9 @@ class EagerTensor(Tensor):
 
     def _labelled_text(self) -> str:
         return f"numpy={self._text(repr)}"
+
+    def eval(self, feed_dict: Any = None, session: Any = None) -> NoReturn:
+        raise NotImplementedError("an eager tensor needs no session; use its `numpy()`")
 
     def _only_in_graphs(self) -> NoReturn:
         raise AttributeError("only a tensor in a graph has a name, an op or a graph")

@@ -174,7 +174,8 @@ def with_message(message: Any, problem: str) -> str:
 
 
 def _dtype_of(value: Any) -> dtypes.DType:
-    return dtypes.as_dtype((value if is_tensor(value) else convert_to_tensor(value)).dtype)
+    has_dtype = is_tensor(value) or isinstance(getattr(value, "dtype", None), dtypes.DType)
+    return dtypes.as_dtype((value if has_dtype else convert_to_tensor(value)).dtype)
 
 
 def assert_type(tensor: Any, tf_type: Any, message: Any = None, name: str | None = None) -> None:

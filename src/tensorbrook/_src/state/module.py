@@ -25,9 +25,14 @@ def _snake_case(name: str) -> str:
 class Module(AutoTrackable):
     """The base class of models and layers. It finds the variables that its attributes hold."""
 
+    # The attributes that the search skips. Libraries add to it under this name.
+    _TF_MODULE_IGNORED_PROPERTIES = frozenset({DEPENDENCIES})
+
     def __init__(self, name: str | None = None) -> None:
         if name is None:
             name = _snake_case(type(self).__name__)
+        elif not isinstance(name, str):
+            raise TypeError(f"a module's name must be a string, not {name!r}")
         elif not (name.isidentifier() and name.isascii()):
             raise ValueError(f"a module's name must be an identifier, but is {name!r}")
         self._name, self._name_scope = name, scopes.name_scope(f"{name_prefix.get()}{name}/")
@@ -105,7 +110,8 @@ def _is_variable(leaf: Any) -> bool:
 
 
 def _leaves(module: Module, order: Any, expand: bool) -> Iterator[tuple[_Path, Any]]:
-    for name in sorted((name for name in vars(module) if name != DEPENDENCIES), key=order):
+    ignored = module._TF_MODULE_IGNORED_PROPERTIES
+    for name in sorted((name for name in vars(module) if name not in ignored), key=order):
         try:
             yield from _with_paths(vars(module)[name], (name,), expand)
         except TypeError as error:

@@ -153,11 +153,14 @@ class Variable(Operators, Trackable, metaclass=_ThroughCreators):
     # Libraries that freeze weights assign to this private name of TensorFlow's.
     @property
     def _trainable(self) -> bool:
-        return self._storage.trainable
+        return self._storage.trainable if "_storage" in vars(self) else vars(self)["_trainable"]
 
     @_trainable.setter
     def _trainable(self, value: bool) -> None:
-        self._storage.trainable = value
+        if "_storage" in vars(self):
+            self._storage.trainable = value
+        else:  # A subclass that keeps its value in its own way.
+            vars(self)["_trainable"] = value
 
     @property
     def shape(self) -> TensorShape:

@@ -98,6 +98,13 @@ class TestCase(PlainCase):
         with session.graph.as_default(), session.as_default():
             yield session
 
+    @property
+    def test_session(self) -> Callable[..., Any]:
+        """The older name of both. As a method, test runners would take it for a test."""
+        return lambda graph=None, *args, **kwargs: (
+            self.cached_session if graph is None else self.session
+        )(graph, *args, **kwargs)
+
     @contextmanager
     def captureWritesToStream(self, stream: Any) -> Iterator[Any]:
         """Divert sys.stdout or sys.stderr. The result's `contents()` is what was written."""

@@ -9,7 +9,6 @@ from tensorbrook._src.core import errors, mode, nest
 from tensorbrook._src.core.devices.device import HOST, DeviceHandle, device_of
 from tensorbrook._src.core.graph import Graph, graph as graphs
 from tensorbrook._src.core.shapes import TensorShape
-from tensorbrook._src.core.storage import variable_of
 from tensorbrook._src.core.tensor import EagerTensor, HandleTensor, Tensor
 from tensorbrook._src.ops import shaping
 from tensorbrook._src.tracing.call import call_graph, runner_of, stays_on
@@ -54,7 +53,8 @@ class ConcreteFunction(QuickCallable):
         self, graph: Graph, call_type: CallType, structured_outputs: Any, jit_compile: bool
     ) -> None:
         super().__init__()
-        self.graph, self.call_type, self.structured_outputs = graph, call_type, structured_outputs
+        self.graph, self.call_type = graph, call_type
+        self.structured_outputs = graph.structured_outputs = structured_outputs
         self.runner = runner_of(graph, jit_compile)
         self._parameters, self._jit_compile = call_type.parameters, jit_compile
         self._result_type = type_of_result(structured_outputs)
@@ -128,12 +128,11 @@ class ConcreteFunction(QuickCallable):
     @property
     def variables(self) -> tuple[Any, ...]:
         """The variables that the graph uses."""
-        owners = map(variable_of, self.graph.captured)
-        return tuple({id(owner): owner for owner in owners if owner is not None}.values())
+        return self.graph.variables
 
     @property
     def trainable_variables(self) -> tuple[Any, ...]:
-        return tuple(variable for variable in self.variables if variable.trainable)
+        return self.graph.trainable_variables
 
     @property
     def structured_input_signature(self) -> tuple[tuple[Any, ...], dict[str, Any]]:

@@ -70,10 +70,11 @@ class Function(QuickCallable):
         self._may_create_variables = True
         self._latest_type: CallType | None = None
         self._traced_calls: deque[int] = deque(maxlen=_FREQUENT_TRACES)
-        if type(python_function) is types.FunctionType:  # Other decorators may have marked it.
-            for name, value in vars(python_function).items():
-                if not hasattr(Function, name):
-                    vars(self).setdefault(name, value)
+        # Other decorators may have marked a function, and a module has its variables here.
+        is_plain = type(python_function) is types.FunctionType
+        for name, value in getattr(python_function, "__dict__", {}).items():
+            if (is_plain or not name.startswith("_")) and not hasattr(Function, name):
+                vars(self).setdefault(name, value)
 
     @property
     def _traces(self) -> dict[Any, ConcreteFunction]:

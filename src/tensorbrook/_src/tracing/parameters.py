@@ -20,13 +20,20 @@ _ANYTHING = inspect.Signature(
 Label = int | str
 
 
+def _signature(func: Callable[..., Any]) -> inspect.Signature:
+    """A decorator may have parameters of its own. If not, it has those of what it wraps."""
+    own = inspect.signature(func, follow_wrapped=False)
+    kinds = [each.kind for each in own.parameters.values()]
+    passes_all_on = kinds == [Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD]
+    return inspect.signature(func) if passes_all_on else own
+
+
 class Parameters:
     """The parameters of a Python function."""
 
     def __init__(self, func: Callable[..., Any]) -> None:
         try:
-            # A decorator may take other arguments than the function that it wraps.
-            self.signature = inspect.signature(func, follow_wrapped=False)
+            self.signature = _signature(func)
         except ValueError:
             self.signature = _ANYTHING
         listed = self.signature.parameters.values()

@@ -306,7 +306,8 @@ class NestType(ValueType):
 
     def take_apart(self, value: Any, tensors: list[Tensor]) -> None:
         children = nest.children_of(value, False)
-        if children is None or _form(value) != self.form or len(children) != len(self.items):
+        fits = isinstance(value, tuple) if self.form is tuple else _form(value) == self.form
+        if children is None or not fits or len(children) != len(self.items):
             raise TypeError(f"expected {self}, not {value!r:.200}")
         for item, child in zip(self.items, children):
             item.take_apart(child, tensors)
@@ -358,7 +359,7 @@ def type_of(value: Any) -> ValueType:
         if value.dtype is dtypes.resource:
             return Object(value, by_identity=True)
         return TensorType(value.dtype, value.dims)
-    if kind in PLAIN_TYPES:
+    if kind in PLAIN_TYPES or isinstance(value, np.character):
         return Literal(value)
     if stands_for_a_variable(value):
         distributed = replication.distributed_variable(value) is not None

@@ -22,6 +22,7 @@ from tensorbrook._src.core.graph.operation import (
 from tensorbrook._src.core.graph.scopes import Scopes, name_prefix
 from tensorbrook._src.core.op import Op
 from tensorbrook._src.core.shapes import Dims
+from tensorbrook._src.core.storage import variable_of
 from tensorbrook._src.core.tensor import EagerTensor, HandleTensor, Tensor
 
 # Hooks that deal in protos, as those of `operation.py` do.
@@ -46,6 +47,7 @@ class Graph(Collections, Scopes):
 
     finalized = False
     seed: int | None = None
+    structured_outputs: Any = None  # A concrete function's `outputs`, nested as its result is.
     library: Any = None  # The functions that its nodes may use as ops.
     _users: tuple[int, dict[int, list[Any]]] = 0, {}  # For a number of operations.
     _unfeedable = _unfetchable = frozenset[int]()
@@ -64,11 +66,27 @@ class Graph(Collections, Scopes):
 
     @property
     def parameters(self) -> list[SymbolicTensor]:
-        return [*self.inputs, *(placeholder for _, placeholder in self.captures)]
+        return [*self.inputs, *self.internal_captures]
 
     @property
     def captured(self) -> list[Tensor]:
         return [external for external, _ in self.captures]
+
+    external_captures = captured
+
+    @property
+    def internal_captures(self) -> list[SymbolicTensor]:
+        return [placeholder for _, placeholder in self.captures]
+
+    @property
+    def variables(self) -> tuple[Any, ...]:
+        """The variables that it captures."""
+        owners = map(variable_of, self.captured)
+        return tuple({id(owner): owner for owner in owners if owner is not None}.values())
+
+    @property
+    def trainable_variables(self) -> tuple[Any, ...]:
+        return tuple(variable for variable in self.variables if variable.trainable)
 
     def as_default(self) -> AbstractContextManager[Graph]:
         """Add the ops that are called in this scope to this graph, out of sight of outer tapes."""

@@ -94,7 +94,11 @@ class SymbolicTensor(Tensor):
     def _has_no_value(self, action: str) -> str:
         return f"{self!r} has no value while its function is traced, so it cannot be {action}"
 
-    def __bool__(self) -> NoReturn:
+    def __bool__(self) -> bool:
+        op = self.op
+        # Only `==` and `!=` unset this attr. In a session's graph they ask about identity.
+        if not op.graph.building_function and op.attrs.get("incompatible_shape_error") is False:
+            return (op.inputs[0] is op.inputs[1]) == (op.type == "Equal")
         raise errors.OperatorNotAllowedInGraphError(self._has_no_value("used as a Python bool"))
 
     def __int__(self) -> int:

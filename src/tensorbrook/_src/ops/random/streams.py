@@ -108,6 +108,8 @@ def get_seed(op_seed: int | None) -> tuple[Any, Any]:
     if seeds.seed is None and op_seed is None:
         return None, None
     first = (_DEFAULT_GLOBAL_SEED if seeds.seed is None else seeds.seed) % _SEED_LIMIT
+    if isinstance(op_seed, float) and op_seed.is_integer():
+        op_seed = int(op_seed)
     second = (seeds.next_op_seed() if op_seed is None else operator.index(op_seed)) % _SEED_LIMIT
     return (first, second) if first or second else (0, _SEED_LIMIT)
 

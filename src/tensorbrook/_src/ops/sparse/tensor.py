@@ -152,7 +152,8 @@ _OF_VALUES = frozenset("abs cast erf neg sign sqrt square tanh".split())
 
 @overrides(SparseTensor, ELEMENTWISE)
 def _elementwise(function: Rule, operands: Sequence[Any], options: dict[str, Any]) -> Any:
-    if function.__name__.lower().rstrip("_") not in _OF_VALUES:
+    name = function.op.name if hasattr(function, "op") else function.__name__
+    if name.lower().rstrip("_") not in _OF_VALUES:
         raise ValueError(f"{function.__name__} takes no SparseTensor; use tf.sparse.map_values")
     return operands[0].with_values(function(operands[0].values, **options))
 

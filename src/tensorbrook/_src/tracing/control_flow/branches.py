@@ -37,6 +37,8 @@ def _check_alike(first: Any, other: Any) -> None:
         nest.assert_same_structure(first, other, check_types=False)
     except ValueError as error:
         raise TypeError(f"all branches must return the same structure: {error}") from None
+    if nest.dict_keys(first) != nest.dict_keys(other):
+        raise TypeError(f"the branches' dicts have other keys: {first!r:.200} and {other!r:.200}")
     for a, b in zip(nest.flatten(first), nest.flatten(other)):
         if (a is None) != (b is None):
             raise ValueError(f"one branch returns {a!r} where another returns {b!r}")

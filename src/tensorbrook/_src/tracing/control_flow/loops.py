@@ -114,9 +114,9 @@ def stop_gradients(structure: Any) -> Any:
     )
 
 
-def _listed(result: Any) -> Any:
+def _listed(result: Any, loop_vars: Any) -> Any:
     """A body with one loop variable may return it bare."""
-    return result if isinstance(result, (list, tuple)) else [result]
+    return result if isinstance(result, (list, tuple, type(loop_vars))) else [result]
 
 
 def _run_eagerly(cond: Any, body: Any, loop_vars: Any, limit: Tensor | None) -> Any:
@@ -124,7 +124,7 @@ def _run_eagerly(cond: Any, body: Any, loop_vars: Any, limit: Tensor | None) -> 
     for _ in itertools.count() if limit is None else range(int(limit.numpy())):
         if not cond(*state):
             break
-        state = _listed(body(*state))
+        state = _listed(body(*state), loop_vars)
         nest.assert_same_structure(loop_vars, state, check_types=False)
     return nest.map_structure(bodies.as_value, state)
 
@@ -167,7 +167,8 @@ def while_loop(
         holds = casts.cast(_as_predicate(cond(*state)), dtypes.bool_)
         return comparisons.logical_and(done < limit, holds)
 
-    final = traced_loop(
-        proceed, lambda done, state: _listed(body(*state)), loop_vars, shape_invariants, name
-    )
+    def step(done: Tensor, state: Any) -> Any:
+        return _listed(body(*state), loop_vars)
+
+    final = traced_loop(proceed, step, loop_vars, shape_invariants, name)
     return final if back_prop else stop_gradients(final)
