@@ -32,7 +32,8 @@ def where(condition: Any, x: Any = None, y: Any = None) -> Any:
         return nonzero(condition)
     if x is None or y is None:
         raise ValueError("where needs both x and y, or neither")
-    return selection.where(asarray(condition, bool), *promoted(x, y))
+    x, y = promoted(x, y)
+    return selection.where(asarray(condition, bool), x, y)
 
 
 def select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0) -> Tensor:
@@ -81,7 +82,8 @@ def _without_masks(x: Tensor, items: list[Any]) -> list[Any]:
     widths = [
         item.ndim if _is_mask(item) else int(item is not None and item is not ...) for item in items
     ]
-    axis, expanded = 0, []
+    axis = 0
+    expanded: list[Any] = []
     for item, width in zip(items, widths):
         if _is_mask(item):
             if not item.shape.is_compatible_with(x.shape[axis : axis + width]):

@@ -79,5 +79,6 @@ def cross(
         joining.concat([x, creation.zeros_like(x[..., :1])], -1) if x.shape[-1] == 2 else x
         for x in (a, b)
     ]
-    product = matrices.cross(*broadcast_arrays(*spatial))
+    left, right = broadcast_arrays(*spatial)
+    product = matrices.cross(left, right)
     return product[..., 2] if a.shape[-1] == b.shape[-1] == 2 else moveaxis(product, -1, axisc)

@@ -103,7 +103,7 @@ class Link:
         try:
             processor = group.gloo.pjrt.Processor(device.collectives_client(meeting))
             route = DeviceRoute(device, Communicator(processor, meeting.total), group.index == 0)
-            own, everyone = np.int32([group.index]), np.arange(meeting.total)
+            own, everyone = np.array([group.index], np.int32), np.arange(meeting.total)
             gathered, (summed,) = route.gather(own, 0, [1] * meeting.total), route.sum([own])
             if not np.array_equal(np.append(gathered, summed), [*everyone, everyone.sum()]):
                 raise RuntimeError("the first collectives gave wrong results")
