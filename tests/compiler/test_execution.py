@@ -211,3 +211,5 @@ def test_positions_and_sizes_past_32_bits():
     size = tf.function(tf.size, [tf.TensorSpec([None], tf.int8)], jit_compile=True)
     with pytest.raises(tf.errors.InvalidArgumentError, match="int32"):
         size(tf.broadcast_to(np.int8(1), [many]))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="int32"):
+        jit(lambda x: tf.raw_ops.Shape(input=x))(tf.broadcast_to(np.int8(1), [many]))

@@ -59,6 +59,11 @@ case("Select", np.array([True, False, True]), X, -X)
 case("ShapeN", (X, SQUARE))
 case("SparseMatMul", X, X, transpose_b=True, a_is_sparse=True)
 case("TensorStridedSliceUpdate", X, [0, 1], [3, 2], [2, 1], floats(2), shrink_axis_mask=2)
+case("InplaceAdd InplaceUpdate", X, [-1, 4], floats(2, 4))
+case("NearestNeighbors", X, floats(5, 4), 2)
+case("NearestNeighbors", X, floats(2, 4), 3)
+case("ClipByValue", floats(4, dtype=np.complex64), -1 - 0.5j, 1 + 0.5j)
+case("DebugIdentity DebugIdentityV3", X, tensor_name="x:0")
 case("TridiagonalMatMul", *like((1, 3), (1, 3), (1, 3), (3, 4)))
 for value in (np.array(0.0), np.array(b"a", object), np.zeros(1), NONE):
     case("ToBool", value)
@@ -120,6 +125,8 @@ case("LRN", IMAGES, depth_radius=1, alpha=0.3)
 case("MaxPoolV2", IMAGES, TWOS, TWOS, padding="SAME")
 case("SpaceToBatchND", IMAGES, [2, 2], [[1, 0], [0, 2]])
 case("SpaceToDepth", IMAGES[:, :4], block_size=2)
+POOLED = np.pad(IMAGES, [(0, 0), (0, 1), (0, 0), (0, 0)], "edge").reshape(2, 3, 2, 3, 2, 3)
+case("MaxPoolGradGradV2", IMAGES, POOLED.max((2, 4)), -IMAGES, TWOS, TWOS, padding="SAME")
 case("ReciprocalGrad", X, -X)
 
 LSTM = like((2, 4), (2, 4), (7, 16), [4], [4], [4], [16])
@@ -145,6 +152,7 @@ B = longs([[0, 2], [1, 1], [2, 1]]), floats(3), longs([4, 4])
 IDS, WORDS = (A[0], longs([3, 1, 4, 4]), A[2]), (B[0], strings(["a", "b", "c"]), B[2])
 DENSE_WORDS = strings([["x", "y"]] * 4)
 case("SparseAdd", *A, *B, 0.0)
+case("DenseCountSparseOutput", NO_INTS, NO_INTS, binary_output=True)
 case("SparseAddGrad", floats(4), A[0][:3], B[0], A[0])
 case("SparseBincount", *IDS, np.array(4), floats(4))
 case("SparseBincount", A[0][:, :1], IDS[1], A[2][:1], np.array(6), NONE, binary_output=True)
@@ -166,6 +174,7 @@ for kind in ("Sum", "Mean", "SqrtN"):
 case("SparseSlice", *A, longs([0, 1]), longs([3, 2]))
 case("SparseSliceGrad", floats(2), A[0], longs([0, 1]), longs([[0, 1], [2, 0]]))
 case("SparseSoftmax", *A)
+case("SparseSoftmax", A[0][::-1], floats(4, dtype=np.float64), A[2])
 case("SparseSparseMaximum SparseSparseMinimum", *A, *B)
 case("SparseSplit", np.array(1), *A, num_split=3)
 case("SparseTensorDenseAdd", *A, floats(4, 4))
@@ -188,6 +197,7 @@ case("RaggedCountSparseOutput", SPLITS, IDS[1], floats(4), binary_output=False)
 case("RaggedFillEmptyRows", longs([0, 2, 2]), floats(3), np.array(4), 7.0)
 case("RaggedGather", (SPLITS,), floats(4, 2), np.int32([2, 2, 1]), OUTPUT_RAGGED_RANK=1)
 case("RaggedGather", (SPLITS,), floats(4), np.int32([[2, 0], [1, 0]]), OUTPUT_RAGGED_RANK=2)
+case("RaggedGather", (SPLITS,), floats(4), 2, OUTPUT_RAGGED_RANK=0)
 case("RaggedRange", np.int32([0, 2]), 5, 2, Tsplits="int32")
 case("RaggedTensorToSparse", (longs([0, 2, 3]), SPLITS), floats(4))
 for kinds, partitions in (
@@ -244,9 +254,24 @@ case("QuantizedAvgPool QuantizedMaxPool", BYTES, LOW, HIGH, ksize=[1, 3, 3, 1], 
 case("QuantizedRelu QuantizedRelu6", BYTES, LOW, np.array(9, "f"))
 case("QuantizedReshape", BYTES, [-1, 2], LOW, HIGH)
 case("QuantizedConcat", 0, (BYTES[0], BYTES[1]), ENDS[::2], ENDS[1::2])
+for flag in ("align_corners", "half_pixel_centers"):
+    case("QuantizedResizeBilinear", BYTES, [7, 4], LOW, HIGH, **{flag: True})
+case("QuantizedResizeBilinear", BYTES, [1, 13], LOW, HIGH)
+case(
+    "QuantizedBatchNormWithGlobalNormalization",
+    *(BYTES, LOW, HIGH, BYTES[0, 0, 0], LOW, HIGH, BYTES[0, 0, 1], 0.0, 3.0),
+    *(BYTES[0, 0, 2], LOW, HIGH, BYTES[0, 0, 3], LOW, HIGH),
+    out_type="qint32",
+    variance_epsilon=0.01,
+    scale_after_normalization=True,
+)
 case("RequantizationRange", quantized("qint32", 30), LOW, HIGH)
 case("Requantize", quantized("qint32", 30), *ENDS, out_type="quint8")
 case("QuantizeDownAndShrinkRange", quantized("qint32", 30), LOW, HIGH, out_type="quint8")
+
+SERIALIZED = tb.io.serialize_many_sparse(tb.SparseTensor(*A)).numpy()
+for serialized in (SERIALIZED[0], SERIALIZED, SERIALIZED.reshape(2, 2, 3)):
+    case("DeserializeSparse", serialized, dtype="float32")
 
 SEQUENCE = tb.train.SequenceExample(
     context={"feature": {"a": {"int64_list": {"value": [1, 2]}}}},
@@ -345,6 +370,35 @@ def test_matches_tensorflow(oracle, name, inputs, attrs):
         actual = gradients({key: tb.constant(x) for key, x in feeds.items()})
         expected = run(oracle, graph, feeds, list(wanted.values()))
         assert_same(list(map(np.asarray, actual)), expected, 16)
+
+
+NEEDING_SHAPES = "DataFormatVecPermute Dilation2D RaggedGather RaggedTensorToTensor SparseCross"
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "attrs"), [each for each in CASES if each.id in NEEDING_SHAPES.split()]
+)
+def test_inputs_of_unknown_rank(oracle, name, inputs, attrs):
+    graph, feeds, outputs = build(oracle, name, inputs, attrs)
+    graph_def = imported(graph)
+    for node in graph_def.node:
+        if node.op == "Placeholder":
+            del node.attr["shape"]
+    with tb.Graph().as_default() as ours:
+        tb.import_graph_def(graph_def, name="")
+    assert_same(run(tb, ours, feeds, outputs), run(oracle, graph, feeds, outputs), 4)
+
+
+def test_a_computed_window_and_its_gradient(tf, oracle):
+    graph, feeds, _ = build(
+        oracle, "MaxPoolV2", (IMAGES, np.int32(TWOS), TWOS), {"padding": "SAME"}
+    )
+    with tf.Graph().as_default() as again:
+        names = [*feeds, "op:0"]
+        x, _, y = tf.import_graph_def(graph.as_graph_def(), return_elements=names, name="")
+        found = run(tf, again, feeds, [y, *tf.gradients(y * y, x)])
+    assert_same(found[:1], [POOLED.max((2, 4))])
+    np.testing.assert_allclose(found[1].sum(), 2 * found[0].sum(), 1e-5)
 
 
 @pytest.mark.parametrize(

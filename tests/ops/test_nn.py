@@ -103,3 +103,29 @@ def test_a_glimpse_has_noise_in_the_images_range_outside_it(tf, noise):
 def test_boxes_without_colors_are_drawn_in_the_default_ones(tf):
     drawn = tf.image.draw_bounding_boxes(tf.zeros([1, 2, 2, 3]), [[[0, 0, 1, 1]]], tf.zeros([0, 3]))
     assert drawn[0, 0, 0].numpy().tolist() == [1, 1, 0]
+
+
+@pytest.mark.parametrize("pool", ["max_pool2d", "avg_pool2d"])
+@pytest.mark.parametrize("stride", [1, 2, 2**20])
+def test_a_huge_window_is_one_that_covers_the_image(pool, stride):
+    x = tb.constant(np.random.default_rng(0).normal(size=(1, 3, 4, 2)))
+
+    def pooled(size):
+        with tb.GradientTape() as tape:
+            tape.watch(x)
+            y = getattr(tb.nn, pool)(x, size, stride, "SAME")
+        return y, tape.gradient(y, x)
+
+    whole = (np.max if pool == "max_pool2d" else np.mean)(x, (1, 2), keepdims=True)
+    for y, g in (pooled(2**30), tb.function(pooled, jit_compile=True)(2**30)):
+        np.testing.assert_allclose(y, np.broadcast_to(whole, y.shape))
+        np.testing.assert_allclose(np.sum(g), np.size(y))
+
+
+@pytest.mark.parametrize("size", [5, 6, 7])
+@pytest.mark.parametrize("stride", [1, 2, 3])
+def test_windows_that_are_wider_than_the_image(oracle, size, stride):
+    x = np.random.default_rng(0).normal(size=(1, 3, 4, 2)).astype("f")
+    for pool in ("max_pool2d", "avg_pool2d"):
+        ours, theirs = (getattr(tf.nn, pool)(x, size, stride, "SAME") for tf in (tb, oracle))
+        np.testing.assert_allclose(ours, theirs, atol=1e-6)

@@ -37,6 +37,10 @@ if _typing.TYPE_CHECKING:
         SparseFeature as SparseFeature,
         VarLenFeature as VarLenFeature,
     )
+    from tensorbrook._src.ops.io.messages import (
+        decode_json_example as decode_json_example,
+        decode_proto as decode_proto,
+    )
     from tensorbrook._src.ops.io.whole_files import (
         decode_compressed as decode_compressed,
         matching_files as matching_files,

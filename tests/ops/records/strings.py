@@ -110,7 +110,7 @@ RowRecord("strings.bytes_split", VECTORS)
 RowRecord(
     "strings.ngrams",
     [Sample(TOKENS[0], 2), Sample(TOKENS, [1, 3], "|", ("<", ">")), Sample(TOKENS[None], 4)]
-    + [Sample(TOKENS, 9, " ", "_", 1, True)],
+    + [Sample(TOKENS, 9, " ", "_", 1, True), Sample(TOKENS, [17, 40], "--", ("<", ""))],
     [Sample(TOKENS, 0), Sample(TOKENS, 2, padding_width=1)],
 )
 for name in ("decode", "decode_with_offsets"):

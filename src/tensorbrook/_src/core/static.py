@@ -68,7 +68,10 @@ def settle(known: Any, dtype: dtypes.DType) -> Any:
         return known
     known = np.asarray(known)
     complete = not known.dtype.hasobject or None not in known.ravel().tolist()
-    return known.astype(dtype.numpy) if complete else known
+    try:
+        return known.astype(dtype.numpy) if complete else known
+    except OverflowError:  # The operation will fail if it is ever run.
+        return None
 
 
 def is_fully_checked(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> bool:

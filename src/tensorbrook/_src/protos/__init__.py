@@ -60,6 +60,16 @@ def parse_text(name: str, text: str | bytes) -> Any:
         raise MalformedError(f"the text is not a valid {name}: {error!s:.200}") from error
 
 
+def parse_json(name: str, text: bytes) -> Any:
+    """The message `name` that `text` spells in JSON, or a MalformedError."""
+    from google.protobuf import json_format  # noqa: PLC0415
+
+    try:
+        return json_format.Parse(text, message(name)())
+    except (json_format.ParseError, UnicodeDecodeError, RecursionError) as error:
+        raise MalformedError(f"the JSON is not a valid {name}: {error!s:.200}") from error
+
+
 def __getattr__(name: str) -> Any:
     try:
         if name[:1].isupper():

@@ -23,8 +23,8 @@ _HOMES = """
 # An op may leave out optional attrs of TensorFlow's. These never change a result,
 HINT_ATTRS = frozenset(
     """
-    buffer_size_min cardinality_options legacy_autotune metadata parallel_copy replicate_on_split
-    slack_period use_locking validate_indices
+    buffer_size_min cardinality_options is_files legacy_autotune metadata parallel_copy
+    replicate_on_split slack_period use_locking validate_indices
     """.split()
 )
 # and these are supported only at their defaults.
@@ -32,7 +32,6 @@ FIXED_ATTRS = {
     "Truncate": False,
     "bad_indices_policy": "",
     "batch_dims": 0,
-    "is_files": False,
     "num_shards": 1,
     "require_non_empty": False,
     "shard": 0,

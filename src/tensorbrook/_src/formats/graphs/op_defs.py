@@ -19,9 +19,9 @@ REFERENCE_OFFSET = 100  # DT_FLOAT_REF is DT_FLOAT + 100.
 OWN_OPS = frozenset(
     """
     FileCacheDataset LoadedDataset ShardFilesDataset ShardListDataset WriteOrReadDataset WriteShards
-    BoxComposite CustomGradient CycleDataset Dataflow FlattenDataset Imported PyGeneratorDataset
-    ReplicaPiecesDataset ReplicaStepsDataset ResizeAreaGrad UnboxComposite UnsupportedBranch
-    WorkersAllGather WorkersAllReduce WorkersBroadcast
+    BoxComposite CustomGradient CycleDataset Dataflow Deferred FlattenDataset Imported
+    PyGeneratorDataset ReplicaPiecesDataset ReplicaStepsDataset ResizeAreaGrad UnboxComposite
+    UnsupportedBranch WorkersAllGather WorkersAllReduce WorkersBroadcast
     """.split()
 )
 _BRANCH = "Tout: list(type), output_shapes: list(shape) = []) -> output: *Tout"

@@ -18,7 +18,7 @@ from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.op import Op
 from tensorbrook._src.core.specs import TensorSpec
 from tensorbrook._src.core.tensor import Tensor
-from tensorbrook._src.formats.graphs import catalog, control_flow, frames
+from tensorbrook._src.formats.graphs import catalog, control_flow, deferring, frames
 from tensorbrook._src.formats.graphs.frames import Branch, Loop
 from tensorbrook._src.formats.graphs.nodes import (
     Function,
@@ -192,12 +192,12 @@ class Replay:
             return self._apply(node, found, inputs, catalog.declared_attrs(found, attrs))
         inputs[found.references :] = map(value_of, inputs[found.references :])
         bound = {k: Body(self, x) for k, x in attrs.items() if isinstance(x, Function)}
-        result = found(inputs, attrs | bound)
-        values = result if isinstance(result, list) else [] if result is None else [result]
-        if not found.outputs:
-            return Outputs(values)
-        groups = [each if isinstance(each, list) else [each] for each in values]
-        return _grouped([x for each in groups for x in each], found.outputs, map(len, groups))
+        try:
+            return _composed(found, inputs, attrs | bound)
+        except (ValueError, deferring.NotConstant) as error:
+            if bound or not deferring.may_help(error, inputs):
+                raise
+        return _deferred(found, inputs, node)
 
     def _with_saved_gradient(self, op: Op, node: Node) -> Op:
         """`op`, with the gradient that the node names, if it does, in place of its own."""
@@ -336,6 +336,33 @@ def pull_back(
     seeded = [(y, seed) for y, seed in zip(trace(list(apart)), seeds) if seed is not None]
     found = backward_in_graph([y for y, _ in seeded], [seed for _, seed in seeded], apart, apart)
     return [None if any(x is y for y in apart[:i]) else found[i] for i, x in enumerate(apart)]
+
+
+def _composed(translation: catalog.Translation, inputs: list[Any], attrs: Any) -> Outputs:
+    result = translation(inputs, attrs)
+    values = result if isinstance(result, list) else [] if result is None else [result]
+    if not translation.outputs:
+        return Outputs(values)
+    groups = [each if isinstance(each, list) else [each] for each in values]
+    return _grouped([x for each in groups for x in each], translation.outputs, map(len, groups))
+
+
+def _deferred(translation: catalog.Translation, inputs: list[Any], node: Node) -> Outputs:
+    signature = translation.signature
+    bound = signature.bind([each.dtype for each in inputs], node.attrs)
+    types = signature.output_types(signature.defaults | bound)
+    noted = node.annotation("_output_shapes") or []
+    # Sizes that were noted before a feed was chosen may be stale, and the ranks are enough.
+    ranks = [each and (None,) * len(each) for each in noted]
+    values = deferring.DEFERRED(
+        *inputs,
+        Tout=types,
+        dims=ranks if len(ranks) == len(types) else [None] * len(types),
+        run=lambda given: _composed(translation, given, node.attrs).values,
+        name=node.name,
+    )
+    sizes = [catalog.output_count(each, signature.defaults | bound) for each in signature.outputs]
+    return _grouped(values, translation.outputs, sizes)
 
 
 def _grouped(values: Sequence[Any], names: Sequence[str], sizes: Any) -> Outputs:

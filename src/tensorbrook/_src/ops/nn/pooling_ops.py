@@ -37,7 +37,21 @@ def _axes(
         raise errors.UnimplementedError.of("pooling across the batch is not supported")
     if padding == "EXPLICIT" and any(max(axis.padding) > axis.size for axis in axes):
         raise ValueError(f"the padding {list(explicit_paddings)} is wider than the window")
-    return axes
+    return list(map(_without_idle_taps, axes))
+
+
+def _without_idle_taps(axis: Axis) -> Axis:
+    """Leave out the positions that are padding in every window, so a huge one costs no more."""
+    if axis.length is None or axis.size <= axis.length + 1:
+        return axis
+    if not axis.count:
+        return Axis(axis.length, axis.length + 1)
+    before, after = axis.widths
+    early = max(before - (axis.count - 1) * axis.stride, 0)
+    late = min(max(axis.size - before - axis.length, 0), after)
+    if early + late >= axis.size:
+        return axis
+    return axis._replace(size=axis.size - early - late, padding=(before - early, after - late))
 
 
 def _pooled_dims(dims: Dims, *outputs: Dims, **attrs: Any) -> Dims:

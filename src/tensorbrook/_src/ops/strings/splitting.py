@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,8 @@ from tensorbrook._src.ops import creation, shaping, sorting
 from tensorbrook._src.ops.ragged.tensor import RaggedTensor, as_ragged_or_tensor
 from tensorbrook._src.ops.strings import rows
 from tensorbrook._src.ops.strings.items import array_of, as_bytes, items, row_splits, rows_between
+
+_WIDEST_JOINED = 16  # Wider n-grams are cut out of their joined row.
 
 
 def _flattened(lists: list[list[bytes]]) -> np.ndarray:
@@ -106,12 +108,19 @@ def _ngrams(
 
     pads = [n - 1 if pad_width < 0 else min(pad_width, n - 1) for n in ngram_widths]
 
+    def cut_out(tokens: list[bytes], width: int) -> Iterator[bytes]:
+        whole, gap = join(tokens), len(as_bytes(separator))
+        starts = [0, *itertools.accumulate(len(token) + gap for token in tokens)]
+        return (whole[start : end - gap] for start, end in zip(starts, starts[width:]))
+
     def of_row(tokens: list[bytes]) -> list[bytes]:
         found: list[bytes] = []
         for width, pad in zip(ngram_widths, pads):
             padded = left * pad + tokens + right * pad if pad else tokens
             if width == 1:
                 found += padded
+            elif width > _WIDEST_JOINED:
+                found += cut_out(padded, width)
             elif width <= len(padded):
                 found += map(join, zip(*[padded[shift:] for shift in range(width)]))
         if preserve_short_sequences and tokens and not found:

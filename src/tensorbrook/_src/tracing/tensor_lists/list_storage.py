@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ from tensorbrook._src.core import dtypes, shapes
 from tensorbrook._src.core.ir.nodes import DTYPES
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.storage import Flat, Variant
-from tensorbrook._src.tracing.tensor_lists import lowered
 
 _SPARE_WRITES = 32
+# The form in which a list, given its rows, enters compiled code. `lowered.py` fills this hook.
+flat_list: Callable[[TensorList, np.ndarray, bool], Flat] = NotImplemented
 
 
 class Variants(list[Any], Variant):
@@ -111,8 +113,10 @@ class TensorList(Variant):
     def flattened(self, roomy: bool) -> Flat | None:
         if roomy not in self._flat:
             rows = self.rows if self.is_dense and self.is_unwritten else _stacked(self.items())
-            numeric = rows is not None and dtypes.OF_STORAGE[rows.dtype] in DTYPES
-            self._flat[roomy] = lowered.flat_list(self, rows, roomy) if numeric else None
+            if rows is None or dtypes.OF_STORAGE[rows.dtype] not in DTYPES:
+                self._flat[roomy] = None
+            else:
+                self._flat[roomy] = flat_list(self, rows, roomy)
         return self._flat[roomy]
 
     def zeros_like(self) -> TensorList:

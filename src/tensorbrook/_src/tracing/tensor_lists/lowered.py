@@ -232,7 +232,7 @@ def _room_for(count: int) -> int:
     return room
 
 
-def flat_list(stored: list_storage.TensorList, rows: np.ndarray, roomy: bool) -> Flat:
+def _flat_list(stored: list_storage.TensorList, rows: np.ndarray, roomy: bool) -> Flat:
     """A list that enters compiled code. Roomy code is for its sizes rounded up."""
     length, endless = stored.length, UNDEFINED if stored.is_history else ZERO
     most = _room_for(length) if roomy and length else length
@@ -255,6 +255,10 @@ def flat_list(stored: list_storage.TensorList, rows: np.ndarray, roomy: bool) ->
             size = endless if length is None else ir.constant(length, dtypes.int32)
         return LoweredList(size, ZERO if items is None else ir.broadcast(items, shape))
 
-    key = most, endless, shape, rows.dtype, np.shape(array) if known is None else known.tobytes()
+    contents = getattr(array, "shape", ()) if known is None else known.tobytes()
+    key = most, endless, shape, rows.dtype, contents
     size = np.array(length, np.int32) if roomy and length else None
     return Flat(key, array, lower, size, max(most or 0, shape[0]) if roomy else 0)
+
+
+list_storage.flat_list = _flat_list

@@ -10,6 +10,7 @@ from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.formats.graphs.catalog import call, renamed, translate_all, translates
 from tensorbrook._src.ops import (
+    arithmetic,
     bitwise,
     casts,
     creation,
@@ -73,7 +74,9 @@ def _update_slice(x: Tensor, *inputs: Tensor, **masks: Any) -> Tensor:
 
 @translates("DataFormatVecPermute")
 def _permute_format(x: Tensor, *, src_format: str, dst_format: str) -> Tensor:
-    if x.dims and x.dims[0] == len(src_format) - 2:  # Only the spatial axes are given.
+    if (count := (x.dims or [None])[0]) is None:
+        raise ValueError("the number of values must be known")
+    if count == len(src_format) - 2:  # Only the spatial axes are given.
         src_format, dst_format = (
             each.replace("N", "").replace("C", "") for each in (src_format, dst_format)
         )
@@ -87,7 +90,16 @@ def _to_bool(x: Tensor) -> Tensor:
 
 
 def _rows(scatter: Any) -> Any:
-    return lambda x, rows, values: scatter(x, rows[:, None], values)
+    return lambda x, rows, values: scatter(x, rows[:, None] % shaping.shape(x)[0], values)
+
+
+@translates("NearestNeighbors")
+def _nearest(points: Tensor, centers: Tensor, k: Tensor) -> list[Tensor]:
+    """The places of the nearest centers, and the squares of their distances."""
+    own, theirs = (reductions.reduce_sum(each * each, 1) for each in (points, centers))
+    count = arithmetic.minimum(casts.cast(k, dtypes.int32), shaping.shape(centers)[0])
+    scores, places = sorting.top_k(2 * matmul(points, centers, transpose_b=True) - theirs, count)
+    return [casts.cast(places, dtypes.int64), own[:, None] - scores]
 
 
 translate_all(

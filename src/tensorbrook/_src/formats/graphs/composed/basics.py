@@ -8,8 +8,10 @@ from tensorbrook._src.core import dtypes
 from tensorbrook._src.core.conversion import constant
 from tensorbrook._src.core.tensor import Tensor, wrap
 from tensorbrook._src.formats.graphs.catalog import call, renamed, translate_all, translates
+from tensorbrook._src.formats.graphs.nodes import Unsupported
 from tensorbrook._src.ops import (
     arithmetic,
+    casts,
     clipping,
     creation,
     gathering,
@@ -23,6 +25,13 @@ _PASSING = """
     _EagerConst
 """
 
+
+def _unwatched(x: Tensor, *, debug_urls: list[str], **labels: Any) -> Tensor:
+    if debug_urls:
+        raise Unsupported.of(f"values cannot be sent to the debugger at {debug_urls}")
+    return x
+
+
 translate_all(
     {
         "Add": renamed("AddV2"),
@@ -34,10 +43,10 @@ translate_all(
         _PASSING: lambda x: x,
         "PlaceholderWithDefault": lambda x, *, shape=None: x,
         "Copy CopyHost": lambda x, *, tensor_name, debug_ops_spec: x,
+        "DebugIdentity DebugIdentityV3": _unwatched,
         "NoOp ControlTrigger DisableCopyOnRead": lambda *inputs: None,
         "HostConst": lambda *, value: wrap(value),
         "AccumulateNV2": lambda terms, *, shape: arithmetic.add_n(terms),
-        "ClipByValue": lambda x, low, high: clipping.clip_by_value(x, low, high),
         "Concat": lambda axis, values: joining.concat(values, axis),
         "DeviceIndex": lambda *, device_names: constant([*device_names, "CPU"].index("CPU")),
         "Div": lambda x, y: call("TruncateDiv" if x.dtype.is_integer else "RealDiv", x, y),
@@ -61,6 +70,14 @@ def select(condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
         ones = creation.ones([shaping.rank(x) - shaping.rank(condition)], dtypes.int32)
         condition = shaping.reshape(condition, joining.concat([shaping.shape(condition), ones], 0))
     return selection.where(condition, x, y)
+
+
+@translates("ClipByValue")
+def _clip(x: Tensor, low: Tensor, high: Tensor) -> Tensor:
+    if x.dtype.is_complex:
+        real, imag = (_clip(part(x), part(low), part(high)) for part in (casts.real, casts.imag))
+        return casts.complex_(real, imag)
+    return clipping.clip_by_value(x, low, high)
 
 
 @translates("ConcatOffset")

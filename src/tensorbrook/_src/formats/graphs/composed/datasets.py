@@ -14,9 +14,11 @@ from tensorbrook._src.core.storage import Resource
 from tensorbrook._src.core.tensor import Tensor, wrap
 from tensorbrook._src.data.plans import boxes
 from tensorbrook._src.formats.graphs.catalog import call, translate_all, translates
-from tensorbrook._src.formats.graphs.nodes import Unsupported
+from tensorbrook._src.formats.graphs.composed.sparse import parts
 from tensorbrook._src.formats.graphs.replay import Body
-from tensorbrook._src.ops.sparse import serializing
+from tensorbrook._src.ops import joining, shaping
+from tensorbrook._src.ops.sparse import reshaping, serializing
+from tensorbrook._src.ops.sparse.tensor import SparseTensor
 from tensorbrook._src.tracing.function import Function
 from tensorbrook._src.tracing.tensor_lists.lists import zero_list
 
@@ -113,17 +115,25 @@ def _fill_table(table: Tensor, pairs: Tensor) -> None:
 
 
 def _box_sparse(as_strings: Op) -> Any:
-    def apply(*parts: Tensor, out_type: DType) -> Tensor:
+    def apply(*inputs: Tensor, out_type: DType) -> Tensor:
         boxed = out_type is dtypes.variant
-        return boxes.BOX(*parts, kind="sparse") if boxed else as_strings(*parts)
+        return boxes.BOX(*inputs, kind="sparse") if boxed else as_strings(*inputs)
 
     return apply
+
+
+def _parse_sparse(serialized: Tensor, dtype: DType) -> list[Tensor]:
+    """The axes of `serialized`, but for its last, come first in the result."""
+    rows = shaping.reshape(serialized, [-1, 3])
+    stacked = SparseTensor(*serializing.DESERIALIZE_MANY(rows, dtype=dtype))
+    outer = shaping.shape(serialized, dtypes.int64)[:-1]
+    return parts(reshaping.reshape(stacked, joining.concat([outer, stacked.dense_shape[1:]], 0)))
 
 
 @translates("DeserializeSparse")
 def _unbox_sparse(box: Tensor, *, dtype: DType) -> list[Tensor]:
     if box.dtype is not dtypes.variant:
-        raise Unsupported.of("sparse tensors that were serialized as strings cannot be read")
+        return _parse_sparse(box, dtype)
     types, dims = [dtypes.int64, dtype, dtypes.int64], [(None, None), (None,), (None,)]
     return boxes.UNBOX(box, output_types=types, output_shapes=dims)
 

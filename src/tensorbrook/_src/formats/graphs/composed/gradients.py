@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
-from tensorbrook._src.autodiff.tape import GradientTape
 from tensorbrook._src.core import dtypes
-from tensorbrook._src.core.conversion import convert_to_tensor
 from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.formats.graphs.catalog import call, find, translate_all, translates
+from tensorbrook._src.formats.graphs.composed.layers import constant_window
+from tensorbrook._src.formats.graphs.deferring import dense_gradients
 from tensorbrook._src.ops import (
     casts,
     creation,
@@ -26,16 +25,6 @@ from tensorbrook._src.ops import (
 from tensorbrook._src.ops.sparse import arrays, filling
 
 
-def pull_back(function: Callable[..., Any], inputs: list[Tensor], g: Any) -> list[Tensor]:
-    """The dense gradients for `inputs`, if the outputs of `function` have the gradients `g`."""
-    inputs = [shaping.identity(each) for each in inputs]  # One tensor may be several of them.
-    with GradientTape(watch_accessed_variables=False) as tape:
-        tape.watch(inputs)
-        outputs = function(*inputs)
-    found = tape.gradient(outputs, inputs, g, unconnected_gradients="zero")
-    return list(map(convert_to_tensor, found))
-
-
 def _gradient(name: str, inputs: list[Tensor], position: int, g: Tensor, attrs: Any) -> Tensor:
     """The gradient for one input of a composed op."""
     forward: Any = find(name)
@@ -43,7 +32,7 @@ def _gradient(name: str, inputs: list[Tensor], position: int, g: Tensor, attrs: 
     def function(x: Tensor) -> Tensor:
         return forward([*inputs[:position], x, *inputs[position + 1 :]], attrs)
 
-    return pull_back(function, [inputs[position]], g)[0]
+    return dense_gradients(function, [inputs[position]], g)[0]
 
 
 def _crop_gradient(position: int, g: Tensor, *inputs: Tensor, **attrs: Any) -> Tensor:
@@ -63,7 +52,7 @@ def _add_segment_gradients(forward: str) -> None:
         sizes = shaping.shape(g)
         data = creation.zeros(joining.concat([[count], sizes[1:]], 0), g.dtype)
         name = f"{forward}WithNumSegments"
-        return pull_back(lambda x: call(name, x, indices, ids, sizes[0]), [data], g)[0]
+        return dense_gradients(lambda x: call(name, x, indices, ids, sizes[0]), [data], g)[0]
 
     @translates(f"{forward}GradV2")
     def sparse(g: Tensor, indices: Tensor, ids: Tensor, count: Tensor) -> list[Tensor]:
@@ -101,7 +90,7 @@ def _unpool(x: Tensor, g: Tensor, places: Tensor, *, include_batch_in_index: boo
 @translates("TileGrad")
 def _tile_gradient(g: Tensor, multiples: Tensor) -> Tensor:
     x = creation.zeros(shaping.shape(g, dtypes.int32) // multiples, g.dtype)
-    return pull_back(lambda x: layout.tile(x, multiples), [x], g)[0]
+    return dense_gradients(lambda x: layout.tile(x, multiples), [x], g)[0]
 
 
 translate_all(
@@ -120,6 +109,9 @@ translate_all(
             "Dilation2D", [x, filters], 0, g, attrs
         ),
         "LRNGrad": lambda g, x, y, **attrs: _gradient("LRN", [x], 0, g, attrs),
+        "MaxPoolGradGradV2": lambda x, y, g, ksize, strides, **attrs: call(
+            "MaxPoolGradGrad", x, y, g, **constant_window(ksize, strides), **attrs
+        ),
         "MaxPoolGradV2": lambda x, y, g, *window, **attrs: _gradient(
             "MaxPoolV2", [x, *window], 0, g, attrs
         ),

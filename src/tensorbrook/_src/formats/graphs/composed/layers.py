@@ -8,8 +8,9 @@ from typing import Any
 from tensorbrook._src.core import static
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.formats.graphs.catalog import call, find, translate_all, translates
+from tensorbrook._src.formats.graphs.deferring import NotConstant
 from tensorbrook._src.formats.graphs.nodes import Unsupported
-from tensorbrook._src.ops import layout
+from tensorbrook._src.ops import casts, layout
 from tensorbrook._src.ops.nn import activations, blocks, convolution, normalization, patches
 
 _ACTIVATIONS: dict[str, Any] = {
@@ -83,15 +84,14 @@ def _resize_and_convolve(
     x: Tensor, size: Tensor, *inputs: Tensor, resize_align_corners: bool, **attrs: Any
 ) -> Tensor:
     resized = call("ResizeBilinear", x, size, align_corners=resize_align_corners)
-    return _pad_and_convolve(resized, *inputs, **attrs)
+    return _pad_and_convolve(casts.cast(resized, x.dtype), *inputs, **attrs)
 
 
-@translates("MaxPoolV2")
-def _max_pool(x: Tensor, ksize: Tensor, strides: Tensor, **attrs: Any) -> Tensor:
+def constant_window(ksize: Tensor, strides: Tensor) -> dict[str, Any]:
     window = {"ksize": static.ints(ksize), "strides": static.ints(strides)}
     if any(sizes is None or None in sizes for sizes in window.values()):
-        raise Unsupported.of("the window and the strides must be constants")
-    return call("MaxPool", x, **window, **attrs)
+        raise NotConstant.of("the window and the strides must be constants")
+    return window
 
 
 translate_all(
@@ -114,6 +114,9 @@ translate_all(
             x, filters, strides, padding, "NHWC", rates
         ),
         "LRN": normalization.local_response_normalization,
+        "MaxPoolV2": lambda x, *window, **attrs: call(
+            "MaxPool", x, **constant_window(*window), **attrs
+        ),
         "SpaceToBatch": lambda x, pads, *, block_size: blocks.space_to_batch(
             x, [block_size] * 2, pads
         ),

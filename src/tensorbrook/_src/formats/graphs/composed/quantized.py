@@ -6,15 +6,18 @@ from collections.abc import Callable
 from typing import Any
 
 from tensorbrook._src.core import dtypes, static
+from tensorbrook._src.core.conversion import constant
 from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.formats.graphs.catalog import call, translate_all, translates
+from tensorbrook._src.formats.graphs.deferring import NotConstant
 from tensorbrook._src.formats.graphs.nodes import Unsupported
 from tensorbrook._src.ops import (
     arithmetic,
     bitwise,
     casts,
     creation,
+    gathering,
     joining,
     quantization,
     quantized_types as types,
@@ -25,7 +28,7 @@ from tensorbrook._src.ops import (
 from tensorbrook._src.ops.quantized_types import from_levels, levels_of, limits, nearest
 
 _EXACT = dtypes.float64  # It holds any sum of products that fits in a qint32.
-_FIXED_POINT = 2**16
+_FIXED_POINT, _WHOLE_WEIGHT = 2**16, 2**7
 
 
 def _with_axis(function: Callable[..., Any]) -> Any:
@@ -37,7 +40,7 @@ def _with_axis(function: Callable[..., Any]) -> Any:
 
 def _with_bits(x: Tensor, low: Tensor, high: Tensor, bits: Tensor, **attrs: Any) -> Tensor:
     if (known := static.value(bits)) is None:
-        raise Unsupported.of("num_bits must be a constant")
+        raise NotConstant.of("num_bits must be a constant")
     attrs = {"range_given": True} | attrs
     return types.quantize_and_dequantize(x, low, high, num_bits=int(known), **attrs)
 
@@ -127,6 +130,54 @@ def _concat(axis: Tensor, values: list[Tensor], lows: Any, highs: Any) -> list[T
     high, dtype = reductions.reduce_max(joining.stack(highs)), values[0].dtype
     levels = [_level(_floats(*each), low, high, dtype) for each in zip(values, lows, highs)]
     return [from_levels(joining.concat(levels, axis), dtype), low, high]
+
+
+def _neighbours(length: Tensor, count: Tensor, corners: bool, centers: bool) -> list[Tensor]:
+    """For each new pixel, the old ones on either side, and the second's weight in 128ths."""
+    old, new = (casts.cast(each, dtypes.float32) for each in (length, count))
+    scale = selection.where(corners & (count > 1), (old - 1) / (new - 1), old / new)
+    places = creation.range_(new)
+    places = (places + 0.5) * scale - 0.5 if centers else places * scale
+    floor, ceiling = places // 1, -(-places // 1)
+    ends = arithmetic.maximum(floor, 0), arithmetic.minimum(ceiling, old - 1)
+    return [casts.cast(each, dtypes.int32) for each in (*ends, (places - floor) * _WHOLE_WEIGHT)]
+
+
+@translates("QuantizedResizeBilinear")
+def _resize(
+    x: Tensor, size: Tensor, *ends: Tensor, align_corners: bool, half_pixel_centers: bool
+) -> list[Tensor]:
+    """In fixed point, so that it rounds as TensorFlow does."""
+    if x.dtype is not dtypes.quint8:
+        raise Unsupported.of(f"images of {x.dtype.name} are not supported")
+    (top, bottom, down), (left, right, across) = (
+        _neighbours(shaping.shape(x)[1 + axis], size[axis], align_corners, half_pixel_centers)
+        for axis in (0, 1)
+    )
+    first, second = (
+        gathering.gather(levels_of(x, dtypes.int32), each, axis=2) for each in (left, right)
+    )
+    rows = first * _WHOLE_WEIGHT + (second - first) * across[:, None]
+    upper, lower = (gathering.gather(rows, each, axis=1) for each in (top, bottom))
+    step = call("TruncateDiv", lower - upper, constant(_WHOLE_WEIGHT))
+    levels = (upper + step * down[:, None, None] + _WHOLE_WEIGHT // 2) // _WHOLE_WEIGHT
+    return [from_levels(levels, x.dtype), *ends]
+
+
+@translates("QuantizedBatchNormWithGlobalNormalization")
+def _normalize(
+    *inputs: Tensor, out_type: DType, variance_epsilon: float, scale_after_normalization: bool
+) -> list[Tensor]:
+    x, mean, variance, beta, gamma = (_floats(*inputs[at : at + 3]) for at in range(0, 15, 3))
+    scale = arithmetic.rsqrt(variance + variance_epsilon)
+    scale = scale * gamma if scale_after_normalization else scale
+    high = constant(2.0**20)
+    x, scale, offset, one = (
+        _level(each, -high, high, out_type)
+        for each in (x, scale, beta - mean * scale, constant(1.0))
+    )
+    scaled = casts.cast(x * scale / one, dtypes.int64)
+    return [from_levels(_wide(scaled) + offset, out_type), -high, high]
 
 
 translate_all(

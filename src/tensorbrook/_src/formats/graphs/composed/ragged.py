@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from tensorbrook._src.core import dtypes, static
 from tensorbrook._src.core.dtypes import DType
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.formats.graphs.catalog import translate_all, translates
 from tensorbrook._src.formats.graphs.composed import sparse
+from tensorbrook._src.formats.graphs.deferring import NotConstant
 from tensorbrook._src.formats.graphs.nodes import Unsupported
 from tensorbrook._src.ops import casts, gathering, joining, shaping
 from tensorbrook._src.ops.ragged import arrays
@@ -29,6 +28,8 @@ def _ragged(splits: Sequence[Tensor], values: Tensor) -> Any:
 @translates("RaggedGather")
 def _gather(splits: list[Tensor], values: Tensor, indices: Tensor) -> list[Any]:
     result: Any = gathering.gather(_ragged(splits, values), indices)
+    if isinstance(result, Tensor):
+        return [[], result]
     return [list(result.nested_row_splits), result.flat_values]
 
 
@@ -96,7 +97,9 @@ def _fingerprints(x: Tensor) -> Tensor:
 @translates("SparseCrossHashed")
 def _sparse_cross_hashed(*inputs: Any) -> list[Tensor]:
     indices, values, shapes, dense, num_buckets, strong, _ = inputs
-    if static.value(strong) != np.False_:
+    if static.value(strong) is None:
+        raise NotConstant.of("strong_hash must be a constant")
+    if static.value(strong):
         raise Unsupported.of("strong_hash is not supported")
     # The integers of a sparse feature, unlike those of a dense one, are hashed: their low halves.
     values = [x if x.dtype is dtypes.string else _fingerprints(x) for x in values]

@@ -106,7 +106,7 @@ def count_sparsely(
     weights = joining.concat([weights, ones], 0)[: shaping.size(values)]  # Unless there are none.
     size: Any = maxlength
     if maxlength < 0:
-        size = arithmetic.maximum(reductions.reduce_max(values) + 1, max(minlength, 0))
+        size = arithmetic.maximum(reductions.reduce_max(values) + 1, max(minlength, 1))
     shape = joining.concat([outer, [size]], 0)
     entries = SparseTensor(joining.concat([owners, values[:, None]], 1), weights, shape)
     entries = arrays.retain(entries, values < size)
@@ -145,7 +145,7 @@ translate_all(
         "SparseReduceMaxSparse": _reduction(math.reduce_max, True),
         "SparseReduceSumSparse": _reduction(math.reduce_sum, True),
         "SparseSlice": lambda *x: parts(arrays.slice_(SparseTensor(*x[:3]), *x[3:])),
-        "SparseSoftmax": lambda *x: math.softmax(SparseTensor(*x)).values,
+        "SparseSoftmax": lambda *x: math.softmax(arrays.reorder(SparseTensor(*x))).values,
         "SparseSparseMaximum": lambda *x: _pairwise(math.maximum)(*x)[:2],
         "SparseSparseMinimum": lambda *x: _pairwise(math.minimum)(*x)[:2],
         "SparseTensorDenseAdd": lambda *x: math.add(_sparse(*x[:3]), x[3]),
