@@ -16,6 +16,8 @@ ARRAYS = {
     "m": numpy.array([[3, -1, 4], [1, 5, -9]], "int32"),
     "t": numpy.sin(numpy.arange(24.0)).reshape(2, 3, 4),
     "b": numpy.array([True, False, True]),
+    "u": numpy.array([0, 100, 255], "uint8"),
+    "z": numpy.array([1.26j, complex(numpy.nan, 1), complex(0, numpy.inf)]),
     "gaps": numpy.array([[1.0, numpy.nan], [numpy.inf, -2.0]]),
 }
 UNARY = """abs fabs negative positive square sign conj real imag iscomplex isreal isnan isinf
@@ -59,6 +61,15 @@ CALLS += (
     take(m, [0, 9], mode="clip"); take(m, [-1, 4], 1, mode="wrap")
     tri(3, 2, -1); geomspace(-1, -8, 4); polyval([1, 2, 3], t)
     take_along_axis(t, argsort(t, 1), 1); take_along_axis(m, array([[-1]]), 1)
+    less(u, 300); equal(u, -1); greater(u, -1); divide(u, 256); add(u, [300, 1, 1]); append(u, 300)
+    asarray([u, [300, 1, 1]]); asarray([1, 2**63, -1]); logical_and(u, 256); vander(u)
+    abs(u); abs(b); sign(u); negative(u); gcd(u, 10); lcm(u, 2); trace(diag(u)); arange(u[1])
+    isnan(z); isinf(z); isfinite(z); around(z[:1], 1); equal(around(array([2**60 + 1])), 2**60)
+    isclose(m, 4, atol=1); isclose(z, z, equal_nan=True); var(t, ddof=25); hypot(gaps, gaps[::-1])
+    hypot(3e200, 4e200); divide(hypot(3e-200, 4e-200), 1e-200); hypot(m, 0.0)
+    linspace(0.5, 10.5, 5, dtype=int); geomspace(1, 1000, 4, dtype=int); geomspace(1j, 1000j, 4)
+    geomspace(1e-200, 1e200, 3); geomspace([1, 2], 8, 3, False, axis=1); ix_([], [1])
+    pad(u, 1, "constant", constant_values=2.0)
 """.strip()
     .replace("\n    ", "; ")
     .split("; ")
@@ -90,6 +101,30 @@ def test_results_are_numpys(call):
     assert_same(traced(tensors), expected)
 
 
+def test_a_numpy_scalar_array_is_one_size():
+    assert tnp.zeros(numpy.array(2)).shape == [2]
+    assert len(tnp.split(ARRAYS["v"], numpy.array(2))) == 2
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda t: tnp.full_like(t, 1, shape=()),
+        lambda t: tnp.moveaxis(t, [0, 1], [1, 1]),
+        lambda t: tnp.matmul(2.0, t[0, 0]),
+        lambda t: tnp.sort(t, kind="bubble"),
+    ],
+)
+def test_bad_arguments_are_refused(call):
+    with pytest.raises(ValueError, match=r"shape|repeat|kind"):
+        call(ARRAYS["t"])
+
+
+def test_an_index_of_unknown_rank_is_a_scalar():
+    specs = [tensorbrook.TensorSpec(None, dtype) for dtype in ("int32", "int32")]
+    assert_same(tensorbrook.function(getitem, specs)(ARRAYS["m"], 1), ARRAYS["m"][1])
+
+
 AT = numpy.s_
 KEYS = [
     *(AT[[1, 0]], AT[[]], AT[:, [0, -1]], AT[[0, 1], [2, 0]], AT[[[0], [1]], :, [1, 3]]),
@@ -103,7 +138,7 @@ def test_indexing_is_numpys(key):
     assert_same(getitem(tensorbrook.constant(ARRAYS["t"]), key), ARRAYS["t"][key])
 
 
-@pytest.mark.parametrize("key", [[0.5], [True, False, True]])
+@pytest.mark.parametrize("key", [[0.5], [True, False, True], ([0, 1], True)])
 def test_bad_indices_are_refused(key):
     with pytest.raises(IndexError):
         getitem(tensorbrook.constant(ARRAYS["t"]), key)

@@ -72,9 +72,11 @@ def swapaxes(a: Any, axis1: int, axis2: int) -> Tensor:
 
 def moveaxis(a: Any, source: Any, destination: Any) -> Tensor:
     a = asarray(a)
-    moved = axes_of(a, source)
+    moved, places = axes_of(a, source), axes_of(a, destination)
+    if not len(moved) == len(places) == len({*moved}) == len({*places}):
+        raise ValueError(f"the axes {source} and {destination} must pair up, and not repeat")
     order = [axis for axis in range(a.ndim) if axis not in moved]
-    for place, axis in sorted(zip(axes_of(a, destination), moved, strict=True)):
+    for place, axis in sorted(zip(places, moved)):
         order.insert(place, axis)
     return layout.transpose(a, order)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from tensorbrook._src.compat.numpy import axes, making
 from tensorbrook._src.compat.numpy.promotion import along, asarray, axes_of, known_rank, promoted
+from tensorbrook._src.core import dtypes
 from tensorbrook._src.core.tensor import Operators, Tensor
 from tensorbrook._src.ops import joining, layout, rearranging
 
@@ -47,7 +48,8 @@ def dstack(tup: Any) -> Tensor:
 def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Tensor]:
     """A number of equal parts, or the parts between the given indices."""
     ary = asarray(ary)
-    if isinstance(indices_or_sections, numbers.Integral):
+    is_scalar = getattr(indices_or_sections, "ndim", None) == 0
+    if is_scalar or isinstance(indices_or_sections, numbers.Integral):
         return joining.split(ary, int(indices_or_sections), axis)
     before, edges = (slice(None),) * axes_of(ary, axis)[0], list(indices_or_sections)
     return [ary[(*before, slice(*ends))] for ends in zip([None, *edges], [*edges, None])]
@@ -80,4 +82,6 @@ def pad(array: Any, pad_width: Any, mode: str, constant_values: Any = 0) -> Tens
     """`mode` is "constant", "reflect" or "symmetric"."""
     array = asarray(array)
     widths = layout.broadcast_to(asarray(pad_width, np.int32), [known_rank(array), 2])
+    if array.dtype is not dtypes.string:
+        constant_values = asarray(constant_values, array.dtype)
     return layout.pad(array, widths, mode, constant_values)

@@ -73,19 +73,24 @@ def take_along_axis(arr: Any, indices: Any, axis: Any) -> Tensor:
 
 
 def _is_array(item: Any) -> bool:
-    return isinstance(item, (list, tuple, range)) or getattr(item, "shape", ()) != ()
+    """An index of unknown rank is taken for a scalar, as it is by TensorFlow's rules."""
+    shape = getattr(item, "shape", ())
+    return isinstance(item, (list, tuple, range)) or bool(getattr(shape, "rank", shape))
 
 
 def _without_masks(x: Tensor, items: list[Any]) -> list[Any]:
     """The items of a key, with a tensor of indices for each axis that a number or array takes."""
     items = [item if isinstance(item, _BASIC) else asarray(item) for item in items]
     widths = [
-        item.ndim if _is_mask(item) else int(item is not None and item is not ...) for item in items
+        known_rank(item) if _is_mask(item) else int(item is not None and item is not ...)
+        for item in items
     ]
     axis = 0
     expanded: list[Any] = []
     for item, width in zip(items, widths):
         if _is_mask(item):
+            if not width:
+                raise IndexError("a single boolean cannot be combined with arrays of indices")
             if not item.shape.is_compatible_with(x.shape[axis : axis + width]):
                 raise IndexError(
                     f"a mask of shape {item.shape} does not fit {x.shape} at axis {axis}"

@@ -11,14 +11,14 @@ from tensorbrook._src.compat.numpy import axes
 from tensorbrook._src.compat.numpy.promotion import (
     as_shape,
     asarray,
-    floating,
     known_rank,
     promoted,
     result_type,
     sizes,
 )
+from tensorbrook._src.core import dtypes
 from tensorbrook._src.core.tensor import Operators, Tensor
-from tensorbrook._src.ops import arithmetic, creation, layout, selection, shaping, transcendental
+from tensorbrook._src.ops import arithmetic, creation, layout, selection, shaping
 from tensorbrook._src.ops.linalg import diagonals
 
 
@@ -62,7 +62,7 @@ def full_like(
     subok: bool = True,
     shape: Any = None,
 ) -> Tensor:
-    if order != "K" or not subok or shape:
+    if order != "K" or not subok or shape is not None:
         raise ValueError("full_like takes no order, subok or shape")
     a = asarray(a, dtype)
     return full(shaping.shape(a), fill_value, a.dtype)
@@ -130,6 +130,8 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Te
     if not isinstance(step, Operators) and step == 0:
         raise ValueError("the step of arange cannot be zero")
     first, last, stride = promoted(*bounds)
+    if first.dtype.is_integer and first.dtype not in dtypes.INDICES:
+        first, last, stride = (asarray(each, int) for each in (first, last, stride))
     last = selection.where(
         stride > 0, arithmetic.maximum(first, last), arithmetic.minimum(first, last)
     )
@@ -149,7 +151,7 @@ def linspace(
     if num < 0:
         raise ValueError(f"linspace cannot give {num} values")
     dtype = result_type(start, stop, 1.0) if dtype is None else result_type(dtype)
-    start, stop = floating(asarray(start, dtype)), floating(asarray(stop, dtype))
+    start, stop = (asarray(x, dtype if dtype in dtypes.INEXACT else float) for x in (start, stop))
     gaps = num - 1 if endpoint else num
     step = (stop - start) / gaps if gaps > 0 else (stop - start) * np.nan
     counts = shaping.reshape(arange(num, dtype=start.dtype), [num] + [1] * known_rank(step))
@@ -178,17 +180,20 @@ def logspace(
 def geomspace(
     start: Any, stop: Any, num: int = 50, endpoint: bool = True, dtype: Any = None, axis: int = 0
 ) -> Tensor:
-    start, stop = axes.broadcast_arrays(asarray(start, float), asarray(stop, float))
+    wide = result_type(start, stop, float, dtype or float)
+    start, stop = axes.broadcast_arrays(asarray(start, wide), asarray(stop, wide))
+    turns = linspace(creation.zeros_like(start), 1, num, endpoint, dtype=wide)
     sign = arithmetic.sign(start)
-    logs = linspace(
-        transcendental.log(start * sign), transcendental.log(stop * sign), num, endpoint
-    )
-    return asarray(axes.moveaxis(sign * transcendental.exp(logs), 0, axis), dtype)
+    values = sign * (start / sign) ** (1 - turns) * (stop / sign) ** turns
+    if dtype is not None and result_type(dtype).is_integer:
+        values *= 1 + 1e-14  # Or a whole number that came out a little short would lose 1.
+    return asarray(axes.moveaxis(values, 0, axis), dtype)
 
 
 def vander(x: Any, N: Any = None, increasing: bool = False) -> Tensor:
     """The powers of a vector, in columns."""
     x = shaping.ensure_shape(asarray(x), [None])
+    x = x if x.dtype in dtypes.INEXACT else asarray(x, int)
     powers = arange(sizes(x)[0] if N is None else N, dtype=x.dtype)
     return x[:, None] ** (powers if increasing else powers[::-1])
 
@@ -216,4 +221,5 @@ def meshgrid(
 def ix_(*args: Any) -> list[Tensor]:
     """Indices that pick every combination of the given indices or masks."""
     vectors = [shaping.ensure_shape(asarray(each), [None]) for each in args]
+    vectors = [asarray(each, int) if each.shape[0] == 0 else each for each in vectors]
     return _crossed([selection.where(each) if each.dtype.is_bool else each for each in vectors])

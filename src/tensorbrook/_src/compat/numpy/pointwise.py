@@ -16,7 +16,7 @@ from tensorbrook._src.compat.numpy.promotion import (
     promoted,
     result_type,
 )
-from tensorbrook._src.core import conversion, dtypes, errors
+from tensorbrook._src.core import conversion, errors
 from tensorbrook._src.core.op import Rule
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import (
@@ -64,6 +64,29 @@ def truth(x: Any) -> Tensor:
     return asarray(x, bool)
 
 
+def _magnitude(x: Tensor) -> Tensor:
+    return x if x.dtype.is_unsigned or x.dtype.is_bool else arithmetic.abs_(x)
+
+
+def _of_parts(test: Rule, combine: Rule) -> Callable[[Any], Tensor]:
+    """A test of real numbers, which takes the two parts of a complex one in turn."""
+    return _unary(
+        lambda x: (
+            combine(test(casts.real(x)), test(casts.imag(x))) if x.dtype.is_complex else test(x)
+        )
+    )
+
+
+def _hypot(x: Tensor, y: Tensor) -> Tensor:
+    """Sides whose squares would overflow or vanish are scaled first."""
+    longer, info = arithmetic.maximum(abs(x), abs(y)), x.dtype.info
+    high, low = math.sqrt(info.max) / 2, math.sqrt(info.tiny) / float(info.eps)
+    is_extreme = ((longer > high) & (longer < math.inf)) | ((longer < low) & (longer > 0))
+    scale = selection.where(is_extreme, longer, creation.ones_like(longer))
+    length = scale * arithmetic.sqrt(arithmetic.square(x / scale) + arithmetic.square(y / scale))
+    return selection.where(isinf(x) | isinf(y), asarray(math.inf, x.dtype), length)
+
+
 def _log_of_sum(x: Tensor, y: Tensor) -> Tensor:
     return statistics.reduce_logsumexp(joining.stack(axes.broadcast_arrays(x, y)), 0)
 
@@ -73,7 +96,7 @@ def _gcd(x: Tensor, y: Tensor) -> Tensor:
         done = y == 0
         return [selection.where(done, x, y), x % selection.where(done, creation.ones_like(y), y)]
 
-    start = axes.broadcast_arrays(abs(x), abs(y))
+    start = axes.broadcast_arrays(_magnitude(x), _magnitude(y))
     return loops.while_loop(lambda x, y: reductions.reduce_any(y != 0), step, start)[0]
 
 
@@ -102,13 +125,13 @@ minimum = _binary(arithmetic.minimum, comparisons.logical_and)
 arctan2 = _binary(transcendental.atan2, convert=floating)
 nextafter = _binary(special.nextafter, convert=floating)
 heaviside = _binary(_heaviside, convert=floating)
-hypot = _binary(lambda x, y: arithmetic.sqrt(x * x + y * y), convert=floating)
+hypot = _binary(_hypot, convert=floating)
 logaddexp = _binary(_log_of_sum, convert=floating)
 logaddexp2 = _binary(
     lambda x, y: _log_of_sum(x * math.log(2), y * math.log(2)) / math.log(2), convert=floating
 )
 gcd = _binary(_gcd)
-lcm = _binary(lambda x, y: abs(x // arithmetic.maximum(_gcd(x, y), 1) * y))
+lcm = _binary(lambda x, y: _magnitude(x // arithmetic.maximum(_gcd(x, y), 1) * y))
 bitwise_and = _binary(bitwise.bitwise_and, comparisons.logical_and)
 bitwise_or = _binary(bitwise.bitwise_or, comparisons.logical_or)
 bitwise_xor = _binary(bitwise.bitwise_xor, comparisons.logical_xor)
@@ -124,17 +147,17 @@ logical_xor = _binary(comparisons.logical_xor, comparisons.logical_xor, truth)
 
 logical_not = _unary(comparisons.logical_not, truth)
 bitwise_not = _unary(lambda x: ~x, asarray)
-absolute = _unary(arithmetic.abs_, asarray)
-negative = _unary(arithmetic.negative, asarray)
+absolute = _unary(_magnitude, asarray)
+negative = _unary(lambda x: 0 - x if x.dtype.is_unsigned else arithmetic.negative(x), asarray)
 positive = _unary(shaping.identity, asarray)
 reciprocal = _unary(arithmetic.reciprocal, asarray)
 square = _unary(arithmetic.square, asarray)
 conj = _unary(casts.conj, asarray)
 iscomplex = _unary(lambda x: casts.imag(x) != 0)
 isreal = _unary(lambda x: casts.imag(x) == 0)
-isnan = _unary(comparisons.is_nan)
-isinf = _unary(comparisons.is_inf)
-isfinite = _unary(comparisons.is_finite)
+isnan = _of_parts(comparisons.is_nan, comparisons.logical_or)
+isinf = _of_parts(comparisons.is_inf, comparisons.logical_or)
+isfinite = _of_parts(comparisons.is_finite, comparisons.logical_and)
 isposinf = _unary(lambda x: x == math.inf)
 isneginf = _unary(lambda x: x == -math.inf)
 signbit = _unary(_signbit)
@@ -177,7 +200,8 @@ def imag(val: Any) -> Tensor:
 
 def sign(x: Any, out: None = None, where: None = None, **kwargs: Any) -> Tensor:
     errors.reject("sign", out=out, where=where, **kwargs)
-    return arithmetic.sign(asarray(x))
+    x = asarray(x)
+    return arithmetic.minimum(x, 1) if x.dtype.is_unsigned else arithmetic.sign(x)
 
 
 def divmod_(x1: Any, x2: Any) -> tuple[Tensor, Tensor]:
@@ -200,6 +224,10 @@ def angle(z: Any, deg: bool = False) -> Tensor:
 def around(a: Any, decimals: int = 0) -> Tensor:
     """Rounded to the nearest, or else to an even digit."""
     a, scale = asarray(a), 10.0**decimals
+    if a.dtype.is_integer and decimals >= 0:  # A float would not hold a large one.
+        return a
+    if a.dtype.is_complex:
+        return casts.complex_(around(real(a), decimals), around(imag(a), decimals))
     return casts.cast(arithmetic.round_(floating(a) * scale) / scale, a.dtype)
 
 
@@ -213,11 +241,9 @@ def clip(a: Any, a_min: Any, a_max: Any) -> Tensor:
 def isclose(
     a: Any, b: Any, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False
 ) -> Tensor:
-    a, b = promoted(a, b)
-    if a.dtype not in dtypes.INEXACT:
-        return comparisons.equal(a, b)
-    close = comparisons.equal(a, b) | ((abs(a - b) <= atol + rtol * abs(b)) & isfinite(abs(b)))
-    return close | (isnan(abs(a)) & isnan(abs(b))) if equal_nan else close
+    a, b = map(floating, promoted(a, b))
+    close = comparisons.equal(a, b) | ((abs(a - b) <= atol + rtol * abs(b)) & isfinite(b))
+    return close | (isnan(a) & isnan(b)) if equal_nan else close
 
 
 def allclose(

@@ -52,6 +52,8 @@ def outer(a: Any, b: Any) -> Tensor:
 def matmul(x1: Any, x2: Any) -> Tensor:
     """The matrix product, where either side can be a vector."""
     x1, x2 = promoted(x1, x2)
+    if 0 in (x1.ndim, x2.ndim):
+        raise ValueError(f"matmul takes no scalars, but the shapes are {x1.shape} and {x2.shape}")
     return dot(x1, x2) if 1 in (x1.ndim, x2.ndim) else matmul_ops.matmul(x1, x2)
 
 

@@ -45,6 +45,19 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
     return dtypes.as_dtype(np.result_type(*kinds or [float]))
 
 
+def _holding_type(values: Any) -> DType:
+    """`result_type`, or a wider one if a Python integer would wrap around in that."""
+    dtype = result_type(values)
+    if not dtype.is_integer:
+        return dtype
+    integers = [leaf for leaf in nest.flatten(values) if type(leaf) is int]
+    low, high = min(integers, default=0), max(integers, default=0)
+    for wider in (dtype, dtypes.int64, dtypes.uint64):
+        if wider.min <= low and high <= wider.max:
+            return result_type(dtype, wider)
+    return dtypes.float64
+
+
 def promote_types(type1: Any, type2: Any) -> Any:
     """The smallest NumPy dtype that holds both."""
     return np.promote_types(_kind_of(type1), _kind_of(type2))
@@ -58,7 +71,7 @@ def asarray(a: Any, dtype: Any = None) -> Tensor:
     leaves = nest.flatten(a)
     if any(isinstance(leaf, (str, bytes)) for leaf in leaves):
         return convert_to_tensor(a, dtype)
-    dtype = result_type(a if dtype is None else dtype)
+    dtype = _holding_type(a) if dtype is None else result_type(dtype)
     if any(isinstance(leaf, Operators) for leaf in leaves):
         return joining.stack([asarray(item, dtype) for item in a])
     return convert_to_tensor(np.asarray(a).astype(dtype.numpy))
@@ -66,7 +79,7 @@ def asarray(a: Any, dtype: Any = None) -> Tensor:
 
 def promoted(*values: Any) -> list[Tensor]:
     """Tensors of one dtype."""
-    dtype = result_type(*values)
+    dtype = _holding_type(values)
     return [asarray(value, dtype) for value in values]
 
 
@@ -103,7 +116,7 @@ def along(a: Any, axis: Any) -> tuple[Tensor, Any]:
 
 def as_shape(shape: Any) -> Any:
     """A shape, for which a single size can stand."""
-    if isinstance(shape, Operators):
+    if isinstance(shape, (Operators, np.ndarray)):
         return shaping.reshape(shape, [-1])
     if isinstance(shape, (list, tuple)) and any(isinstance(size, Operators) for size in shape):
         return asarray(shape, np.int32)

@@ -114,7 +114,7 @@ def var(
         count = casts.cast(
             shaping.size(a) // arithmetic.maximum(shaping.size(variance), 1), variance.dtype
         )
-        variance = variance * count / (count - ddof)
+        variance = variance * count / arithmetic.maximum(count - ddof, 0)
     return asarray(variance, dtype)
 
 
@@ -157,7 +157,7 @@ def count_nonzero(a: Any, axis: Any = None) -> Tensor:
 
 
 def trace(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None) -> Tensor:
-    return reductions.reduce_sum(axes.diagonal(asarray(a, dtype), offset, axis1, axis2), -1)
+    return sum_(axes.diagonal(a, offset, axis1, axis2), -1, dtype)
 
 
 def cumsum(a: Any, axis: Any = None, dtype: Any = None) -> Tensor:
@@ -188,13 +188,19 @@ def argmin(a: Any, axis: Any = None) -> Tensor:
     return reductions.argmin(*along(a, axis))
 
 
+def _check_sorting(function: str, kind: Any, order: Any) -> None:
+    errors.reject(function, order=order)
+    if kind not in (None, "quicksort", "mergesort", "heapsort", "stable"):
+        raise ValueError(f"{function}: {kind!r} is not a kind of sort")
+
+
 def sort(a: Any, axis: Any = -1, kind: str = "quicksort", order: None = None) -> Tensor:
     """Every `kind` is stable."""
-    errors.reject("sort", order=order)
+    _check_sorting("sort", kind, order)
     return sorting.sort(*along(a, axis))
 
 
 def argsort(a: Any, axis: Any = -1, kind: str = "quicksort", order: None = None) -> Tensor:
     """Every `kind` is stable."""
-    errors.reject("argsort", order=order)
+    _check_sorting("argsort", kind, order)
     return casts.cast(sorting.argsort(*along(a, axis)), dtypes.int64)
