@@ -31,6 +31,14 @@ def test_a_match_never_spans_two_strings(oracle, pattern):
     check(oracle, lambda tf: tf.strings.regex_replace([b"a\xffb", b"b\x80"], pattern, "-"))
 
 
+@pytest.mark.parametrize("pattern", [r"\B", r"\b|a", r"[^a]*?", r"a*", r"|b", r"(?m)$|^a", r"a??"])
+def test_patterns_that_match_nothing(oracle, pattern):
+    for texts in ([""], ["ab é\naab"], ["ab", "", "b a", "é"]):
+        check(oracle, lambda tf, x=texts: tf.strings.regex_replace(x, pattern, r"<\0>"))
+        check(oracle, lambda tf, x=texts: tf.strings.regex_replace(x, pattern, "-", False))
+        check(oracle, lambda tf, x=texts: tf.strings.regex_full_match(x, pattern))
+
+
 @pytest.mark.parametrize("start", [-3, -1, 0, 2, 3])
 def test_substrings_at_one_position(oracle, start):
     for size in (-1, 0, 1, 3, 9):
@@ -45,7 +53,7 @@ def test_tables_of_integers(oracle, dtype, keys):
     wanted = np.array([[-2, -1, 0, 1, 3], [7, 8, 9, np.iinfo(dtype).min, 10**9]], dtype)
 
     def find(tf, wanted):
-        pairs = tf.lookup.KeyValueTensorInitializer(np.array(keys, dtype), ["a", "b", "c"])
+        pairs = tf.lookup.KeyValueTensorInitializer(np.array(keys, dtype), ["a", "b\0", "c"])
         return tf.stack([tf.lookup.StaticHashTable(pairs, "?").lookup(tf.constant(wanted))])
 
     for each in (wanted, wanted[1, 0], wanted[:0]):

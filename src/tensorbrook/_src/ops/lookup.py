@@ -84,8 +84,10 @@ class Table(Resource):
         if not default.ndim and self._direct is not None:
             _check_dtype("keys", keys, self.key_dtype)
             values, is_known = self._direct
-            places = np.minimum(keys.view(f"u{keys.itemsize}"), len(values) - 1).astype(np.intp)
-            return np.where(is_known.take(places), values.take(places), default)
+            # Flat, because a string taken alone would lose the zero bytes at its end.
+            unsigned = keys.ravel().view(f"u{keys.itemsize}")
+            places = np.minimum(unsigned, len(values) - 1).astype(np.intp)
+            return np.where(is_known.take(places), values.take(places), default).reshape(dims)
         defaults = itertools.cycle(_rows(default, self.value_dims))
         found, dtype = map(self.entries.get, self._keys(keys), defaults), self.value_dtype.numpy
         values = (

@@ -22,7 +22,13 @@ _ASCII_CLASSES = {
 }  # fmt: skip
 # Bytes that are not UTF-8 are decoded as these, and nothing but \C matches them.
 _INVALID = "\udc80-\udcff"
-_ASSERTIONS = {r"\A": r"\A", r"\z": r"\Z", r"\b": r"(?a:\b)", r"\B": r"(?a:\B)", r"\C": "(?s:.)"}
+_ASSERTIONS = {
+    r"\A": r"\A",
+    r"\z": r"\Z",
+    r"\b": r"(?a:\b)",
+    r"\B": r"(?a:(?!\b))",  # Python's own does not match in an empty text.
+    r"\C": "(?s:.)",
+}
 _CONTROLS = dict(zip("afnrtv", "\a\f\n\r\t\v"))
 _NAMED_CLASS = r"\\[dswDSW]|\\[pP](?:\{[^}]*\}|.)"
 _CHARACTER = r"\\x\{[^}]*\}|\\x..|\\0[0-7]{0,2}|\\[1-7][0-7]{1,2}|\\?."

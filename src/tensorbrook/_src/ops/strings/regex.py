@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -55,21 +55,32 @@ def _replacer(compiled: re.Pattern[str], rewrite: bytes, count: int) -> Callable
         literal = pieces[0].replace("\\", "\\\\")
         return lambda text: _encoded(compiled.sub(literal, _decoded(text), count))
 
-    def replace(text: bytes) -> bytes:
-        last_end = -1
+    def expand(found: re.Match[str]) -> str:
+        result = pieces[0]
+        for group, following in groups:
+            result += (found[group] or "") + following
+        return result
 
-        def expand(found: re.Match[str]) -> str:
-            nonlocal last_end
-            if found.end() == last_end:  # Python, unlike RE2, matches nothing right after a match.
-                return ""
-            last_end, result = found.end(), pieces[0]
-            for group, following in groups:
-                result += (found[group] or "") + following
-            return result
+    if count or not re2.may_match_nothing(compiled):
+        return lambda text: _encoded(compiled.sub(expand, _decoded(text), count))
+    return lambda text: _encoded("".join(_rewritten(compiled, expand, _decoded(text))))
 
-        return _encoded(compiled.sub(expand, _decoded(text), count))
 
-    return replace
+def _rewritten(
+    compiled: re.Pattern[str], expand: Callable[[re.Match[str]], str], text: str
+) -> Iterator[str]:
+    """Unlike `sub`, RE2 skips an empty match just after a match, and moves on after any."""
+    start, last_end = 0, None
+    while start <= len(text) and (found := compiled.search(text, start)):
+        first, end = found.span()
+        yield text[start:first]
+        if end != last_end:
+            yield expand(found)
+        start = last_end = end
+        if first == end:
+            yield text[end : end + 1]
+            start += 1
+    yield text[start:]
 
 
 def _replace(x: np.ndarray, pattern: Any, rewrite: Any, replace_global: bool) -> np.ndarray:
