@@ -211,3 +211,16 @@ def test_zeros_broadcast_their_batch(tf):
     np.testing.assert_array_equal(
         zeros.matmul(tf.ones([3, 5])), np.zeros((4, 2, 5), "f"), strict=True
     )
+
+
+def test_zeros_that_are_said_to_be_square_must_be(tf):
+    with pytest.raises(ValueError, match="is_square"):
+        tf.linalg.LinearOperatorZeros(2, 3)
+
+
+def test_a_permutation_takes_unknown_ranks(tf):
+    @tf.function(input_signature=[tf.TensorSpec(None, tf.int32), tf.TensorSpec(None)])
+    def permuted(perm, x):
+        return tf.linalg.LinearOperatorPermutation(perm).matmul(x)
+
+    assert permuted([[1, 0], [0, 1]], [[1.0], [2.0]]).numpy().tolist() == [[[2], [1]], [[1], [2]]]

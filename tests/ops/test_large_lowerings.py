@@ -66,6 +66,12 @@ def test_triangular_systems_in_a_wide_batch(rng):
     check(solved, rng.normal(size=(5, 1, 3, 3)), rng.normal(size=(4, 3, 2)), tolerance=1e-9)
 
 
+def test_a_determinant_keeps_a_nan():
+    a = np.float32([[[np.nan, 1], [1, 1]], [[0, np.nan], [0, 1]], [[2, 0], [0, 1]]])
+    np.testing.assert_array_equal(tf.linalg.det(a), [np.nan, np.nan, 2])
+    check(lambda a: (tf.linalg.det(a), tf.linalg.slogdet(a)), a, tolerance=1e-6)
+
+
 def test_singular_matrices():
     a = np.float32([[[0, 1], [0, 2]], [[1, 3], [2, 6]], [[0, 0], [0, 0]], [[0, 1], [1, 0]]])
     check(lambda a: (tf.linalg.det(a), tf.linalg.slogdet(a)), a)

@@ -178,3 +178,9 @@ def test_spec_and_functions(tf):
     doubled = tf.function(lambda x: x * 2.0, input_signature=[tf.SparseTensorSpec([None, 5])])(x)
     assert doubled.shape == (4, 5)
     np.testing.assert_array_equal(doubled.values, 2 * VALUES)
+
+
+def test_a_reshape_whose_places_would_overflow_is_refused(tf):
+    huge = tf.SparseTensor([[2**39, 5]], [1], [2**40, 2**40])
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        tf.sparse.reshape(huge, [2**39, 2**41])

@@ -109,7 +109,7 @@ class LinearOperatorPermutation(_OfVectors):
         order = sorting.argsort(self.perm) if adjoint else convert_to_tensor(self.perm)
         x = with_batch(x, self.batch_shape_tensor())
         order = with_batch(order[..., None], shaping.shape(x)[:-2])[..., 0]
-        return gathering.gather(x, order, batch_dims=x.ndim - 2)
+        return gathering.gather(x, order, axis=-2, batch_dims=-1)
 
     def _solve(self, rhs: Tensor, adjoint: bool = False) -> Tensor:
         return self._matmul(rhs, not adjoint)
@@ -240,12 +240,21 @@ class LinearOperatorZeros(LinearOperator):
         rows = checked_sizes(num_rows, 0, "num_rows")
         columns = rows if num_columns is None else checked_sizes(num_columns, 0, "num_columns")
         self._sizes = joining.concat([batch, [rows, columns]], 0)
+        sides = {*self.shape[-2:]} - {None}
+        if self._hints.is_square and len(sides) > 1:
+            raise ValueError(
+                f"the shape {self.shape} needs is_square and is_self_adjoint to be False"
+            )
 
     def _shape(self) -> TensorShape:
         return TensorShape(static.dims(self._sizes))
 
     def _shape_tensor(self) -> Tensor:
         return self._sizes
+
+    def add_to_tensor(self, mat: Any, name: str = "add_to_tensor") -> Tensor:
+        """As for other operators, under the parameter's name that TensorFlow has here."""
+        return super().add_to_tensor(mat)
 
     def _matmul(self, x: Tensor, adjoint: bool = False) -> Tensor:
         size = [self._size(-1 if adjoint else -2), shaping.shape(x)[-1]]

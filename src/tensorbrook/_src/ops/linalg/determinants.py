@@ -42,6 +42,12 @@ class LogMatrixDeterminant(NamedTuple):
     log_abs_determinant: Tensor
 
 
+def _keeping_nans(a: np.ndarray, result: Any) -> Any:
+    """LAPACK may take a matrix with a NaN for a singular one."""
+    nans = np.isnan(a)
+    return np.where(nans.any((-2, -1)), np.nan, result) if np.count_nonzero(nans) else result
+
+
 def _cofactors_by_inverse(a: Tensor, determinant: Tensor) -> Tensor:
     """These are conjugated, as a gradient needs them."""
     return matrices.adjoint(determinant[..., None, None] * solvers.inv(a))
@@ -83,7 +89,7 @@ def _det_gradient(call: Call, g: Tensor) -> list[Tensor]:
 
 DETERMINANT = Op(
     "MatrixDeterminant(input: T) -> output: T",
-    kernel=rules.lapack(np.linalg.det),
+    kernel=rules.lapack(lambda a: _keeping_nans(a, np.linalg.det(a))),
     shape=lambda a: rules.split_square(a)[0],
     gradient=_det_gradient,
     lower=elimination.lower_determinant,
@@ -107,7 +113,7 @@ def _slogdet_gradient(call: Call, to_sign: Tensor, to_log: Tensor) -> list[Tenso
 
 LOG_DETERMINANT = Op(
     "LogMatrixDeterminant(input: T) -> sign: T, log_abs_determinant: T",
-    kernel=rules.lapack(np.linalg.slogdet),
+    kernel=rules.lapack(lambda a: tuple(_keeping_nans(a, x) for x in np.linalg.slogdet(a))),
     shape=lambda a: [rules.split_square(a)[0]] * 2,
     gradient=_slogdet_gradient,
     lower=elimination.lower_log_determinant,

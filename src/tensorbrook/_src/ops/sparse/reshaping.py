@@ -27,6 +27,8 @@ def _new_sizes(own: list[int], wanted: list[int]) -> list[int]:
 def _strides(sizes: list[int], count: int) -> list[int]:
     if count and 0 in sizes:
         raise ValueError(f"the shape {sizes} has no room for {count} entries")
+    if count and math.prod(sizes) > dtypes.int64.max:
+        raise ValueError(f"the shape {sizes} has too many elements to number")
     return [math.prod(sizes[axis + 1 :]) or 1 for axis in range(len(sizes))]
 
 
