@@ -209,7 +209,6 @@ def test_positions_and_sizes_past_32_bits():
     last = jit(lambda x: tf.argmax(tf.range(many, dtype=tf.int64) * x))
     assert last(tf.constant(1, tf.int64)).numpy() == many - 1
     size = tf.function(tf.size, [tf.TensorSpec([None], tf.int8)], jit_compile=True)
-    with pytest.raises(tf.errors.InvalidArgumentError, match="int32"):
-        size(tf.broadcast_to(np.int8(1), [many]))
-    with pytest.raises(tf.errors.InvalidArgumentError, match="int32"):
-        jit(lambda x: tf.raw_ops.Shape(input=x))(tf.broadcast_to(np.int8(1), [many]))
+    for measure in (size, jit(tf.size), jit(tf.shape)):
+        with pytest.raises(tf.errors.InvalidArgumentError, match="int32"):
+            measure(tf.broadcast_to(np.int8(1), [many]))

@@ -40,7 +40,7 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument("--signature", help="of a SavedModel (default: serving_default)")
     predict.add_argument("--tags", nargs="+", help="of a SavedModel with several graphs")
     predict.add_argument("--fetches", nargs="+", help="of a frozen graph (default: its last nodes)")
-    build_c = add("build-c", "build libtensorflow.so and its headers for C, C++, Go and Rust")
+    build_c = add("build-c", "build libtensorflow.so and its headers for C, C++ and Go")
     build_c.add_argument("folder", metavar="DIR", help="where to write lib/ and include/")
     add("demo", "train a small network to solve a differential equation")
     add("info", "show versions, CPU features, threads, the compile cache and extras")

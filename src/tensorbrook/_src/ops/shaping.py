@@ -22,7 +22,7 @@ SHAPE = Op(
     kernel=lambda x, out_type: np.array(x.shape, out_type.numpy),
     shape=lambda x, out_type: (x.ndim,),
     gradient=no_gradient,
-    lower=lambda x, out_type: ir.constant(x.shape, out_type),
+    lower=lambda x, out_type: ir.constant(np.array(x.shape, out_type.numpy)),
     static=lambda x, out_type: None if x.dims is None else np.array(x.dims, object),
     types={"out_type": dtypes.INDICES},
     self_checking=True,
@@ -68,13 +68,18 @@ def _size_kernel(x: Any, out_type: dtypes.DType) -> np.ndarray:
     return np.array(math.prod(x.shape), out_type.numpy)
 
 
+def _known_size(x: Tensor, out_type: dtypes.DType) -> int | None:
+    count = shapes.element_count(x.dims)
+    return count if count is not None and count <= out_type.max else None
+
+
 SIZE = Op(
     "Size(input: T, *, out_type: type = int32) -> output: out_type",
     kernel=_size_kernel,
     shape=lambda x, out_type: (),
     gradient=no_gradient,
     lower=lambda x, out_type: ir.constant(_size_kernel(x, out_type)),
-    static=lambda x, out_type: shapes.element_count(x.dims),
+    static=_known_size,
     types={"out_type": dtypes.INDICES},
     self_checking=True,
 )
