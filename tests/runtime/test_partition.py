@@ -48,3 +48,15 @@ def test_a_variable_is_not_copied_out_for_an_interpreted_op():
     v = tf.Variable(np.arange(6) // 2)
     report = tf.function(lambda x: (x + 1, tf.unique(v)[0] * x)).explain(tf.constant(2, tf.int64))
     assert [name for name, _ in report.interpreted] == ["ReadVariableOp", "Unique"]
+
+
+def test_neighbouring_obstacles_run_together_and_keep_their_own_reasons():
+    @tf.function
+    def lengths(line):
+        return tf.strings.length(tf.strings.split(tf.strings.lower(line)))
+
+    report = lengths.explain(tf.constant("A bc"))
+    assert len(report.parts) == 1
+    assert dict(report.interpreted)["StringSplitV2"] == "it has no lowering"
+    assert "Identity" not in dict(report.interpreted)
+    assert lengths(tf.constant("Abc d ef")).numpy().tolist() == [3, 1, 2]

@@ -58,6 +58,18 @@ def test_variants_are_capped_and_a_hot_shape_evicts_a_cold_one(monkeypatch):
     assert [runner.specialized([each]) is not None for each in arrays] == [False, True, True]
 
 
+@pytest.mark.parametrize(("sizes", "native"), [(1, True), (40, False)])
+def test_convolutions_wait_longer_where_more_shapes_come_than_are_kept(sizes, native):
+    weights = tf.ones([3, 3, 8, 8])
+    spec = tf.TensorSpec([1, None, None, 8])
+    function = tf.function(lambda x: tf.nn.conv2d(x, weights, 1, "SAME"), [spec])
+    for size in range(sizes):
+        function(tf.ones([1, size + 1, 3, 8]))
+    for _ in range(8):
+        function(image := tf.ones([1, 100, 100, 8]))
+    assert is_native(function, image) == native
+
+
 def test_ops_without_a_lowering_split_the_graph():
     def function(x):
         text = tf.strings.as_string(tf.cast(x * 10, tf.int32))

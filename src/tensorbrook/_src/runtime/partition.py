@@ -19,6 +19,10 @@ from tensorbrook._src.runtime.translation import Cut
 _READS = frozenset(
     "LookupTableFindV2 LookupTableSizeV2 ReadVariableOp ResourceGather VariableShape".split()
 )
+# Ops that compute nothing, so that by themselves they are not worth a segment.
+_VIEWS = frozenset("ExpandDims Identity Reshape Squeeze".split())
+# Operations that run together, and by id why each cannot be compiled. With no reasons, all can.
+_Run = tuple[list[Operation], dict[int, str]]
 
 
 def _obstacle(operation: Operation, bound: Mapping[int, Any]) -> str | None:
@@ -85,7 +89,7 @@ def _delay_sources(
             first_use[each] = min(first_use.get(each, levels[position]), levels[position])
 
 
-def _runs(segment: Segment, where: Cut) -> list[tuple[str | None, list[Operation]]]:
+def _runs(segment: Segment, where: Cut) -> list[_Run]:
     operations, start = segment.operations, where.position
     later = (segment.refusal(x) or _obstacle(x, segment.bound) for x in operations[start + 1 :])
     reasons = [*[None] * start, where.reason, *later][: len(operations)]
@@ -93,20 +97,38 @@ def _runs(segment: Segment, where: Cut) -> list[tuple[str | None, list[Operation
     # A cut that leaves nothing to the interpreter has to keep its first part, or it would recur.
     _delay_sources(segment, levels, reasons, 0 if where.reason else start)
     order = sorted(range(len(operations)), key=levels.__getitem__)
-    return [
-        (reason, [operations[position] for position in run])
-        for (_, reason), run in itertools.groupby(order, lambda at: (levels[at], reasons[at]))
-    ]
+    runs: list[_Run] = []
+    for _, group in itertools.groupby(order, lambda at: (levels[at], reasons[at] is None)):
+        places = list(group)
+        why = {id(operations[at]): reason for at in places if (reason := reasons[at])}
+        runs.append(([operations[at] for at in places], why))
+    return runs if segment.place else _without_idle_runs(runs)
+
+
+def _without_idle_runs(runs: list[_Run]) -> list[_Run]:
+    """Interpreted runs take in the views that follow them, and then each other."""
+    joined: list[_Run] = []
+    for operations, why in runs:
+        if joined and joined[-1][1] and (why or all(each.type in _VIEWS for each in operations)):
+            joined[-1][0].extend(operations)
+            joined[-1][1].update(why)
+        else:
+            joined.append((operations, why))
+    return joined
 
 
 def cut(segment: Segment, where: Cut) -> list[Segment]:
     """Segments that together do what `segment` does, with its effects in the same order."""
     bound, segments, needed = segment.bound, [], set(map(id, segment.outputs))
-    for reason, operations in reversed(_runs(segment, where)):
+    for operations, reasons in reversed(_runs(segment, where)):
         made = {id(each): each for operation in operations for each in operation.outputs}
         used = {id(each): each for operation in operations for each in operation.inputs}
         inputs = [each for key, each in used.items() if key not in made and key not in bound]
         outputs = [each for key, each in made.items() if key in needed and key not in bound]
-        segments.append(segment.piece(operations, inputs, outputs, bound, reason))
+        piece = segment.piece(
+            operations, inputs, outputs, bound, next(iter(reasons.values()), None)
+        )
+        piece.reasons = reasons
+        segments.append(piece)
         needed.update(map(id, inputs))
     return segments[::-1]

@@ -19,6 +19,11 @@ class Part(NamedTuple):
     segment: Segment
     arguments: Sequence[Any]
 
+    def obstacles(self) -> list[tuple[Operation, str]]:
+        """The operations that could not be compiled, and why."""
+        reasons = self.segment.reasons or dict.fromkeys(map(id, self.operations), self.reason or "")
+        return [(op, reasons[id(op)]) for op in self.operations if reasons.get(id(op))]
+
     def kernels(self) -> list[tuple[str, float]]:
         """What each kernel of a native part does, and its seconds in a call. Variables are kept."""
         variables = self.segment.lower(self.arguments)[2]
@@ -56,9 +61,7 @@ class Report:
     @property
     def interpreted(self) -> list[tuple[str, str]]:
         """The type of each op that was left to the interpreter, and why."""
-        return [
-            (op.type, part.reason) for part in self.parts if part.reason for op in part.operations
-        ]
+        return [(op.type, reason) for part in self.parts for op, reason in part.obstacles()]
 
     def run(self, segment: Segment, arguments: Sequence[Any]) -> Sequence[Any]:
         results = segment(arguments, at_once=True)
@@ -73,8 +76,8 @@ class Report:
         for part in self.parts:
             if part.reason:
                 lines += [
-                    f"interpreted: {op.type} at {op.line}, as {part.reason}"
-                    for op in part.operations
+                    f"interpreted: {op.type} at {op.line}, as {reason}"
+                    for op, reason in part.obstacles()
                 ]
                 continue
             if part.segment.place:

@@ -20,6 +20,8 @@ from tensorbrook._src.runtime.translation import Translation, has_loop, translat
 
 # A shape is compiled once interpreting it has cost about a third of what compiling will.
 _HOT_WORK, _HOT_WORK_PER_OP = 5_000_000, 300_000
+# What compiling a convolution or a pool adds. It counts only where shapes compete for room.
+_WORK_PER_WINDOWED_OP = 30_000_000
 _VARYING_SHAPES, _MOST_COUNTED_SHAPES = 3, 1024
 _FIRST_CAPACITY, _CAPACITY_GROWTH = 64, 8
 _compiling = locks.delaying_forks()
@@ -68,6 +70,8 @@ class Segment:
     ) -> None:
         self.operations, self.inputs, self.outputs = operations, inputs, outputs
         self.bound, self.reason = bound, reason
+        # If it is a piece that is interpreted: by id, the operations to blame, each with its reason.
+        self.reasons: dict[int, str] = {}
         # Inputs, such as shapes and axes, that code is specialized to the values of.
         self.static_inputs: frozenset[int] = frozenset()
         self.list_inputs: frozenset[int] = frozenset()
@@ -99,6 +103,11 @@ class Segment:
     @locks.cached_property
     def _hot_work(self) -> int:
         return _HOT_WORK + _HOT_WORK_PER_OP * len(with_bodies(self.operations))
+
+    @locks.cached_property
+    def _windowed_work(self) -> int:
+        windowed = (each.definition.prefers_native for each in with_bodies(self.operations))
+        return _WORK_PER_WINDOWED_OP * sum(windowed)
 
     @locks.cached_property
     def passes_lists(self) -> bool:
@@ -166,7 +175,9 @@ class Segment:
         # So later ones must first cost as much as it does, and ever more if they evict another.
         has_room = len(self._compiled) < self.most_variants
         rivals = min(self._promotions, 2) if has_room else self._promotions
-        return variant.work >= self._hot_work * (patience + rivals)
+        is_crowded = len(self._cold) + len(self._compiled) > self.most_variants
+        extra = self._windowed_work if is_crowded else 0
+        return variant.work >= (self._hot_work + extra) * (patience + rivals)
 
     def _promote(self, variant: Variant, arguments: Sequence[Any]) -> bool:
         with _compiling:

@@ -26,6 +26,17 @@ def _flattened(lists: list[list[bytes]]) -> np.ndarray:
     return array_of(itertools.chain.from_iterable(lists), [sum(map(len, lists))])
 
 
+def _places(counts: list[int]) -> np.ndarray:
+    """The row and column of each item, in rows of these lengths."""
+    places = np.zeros((sum(counts), 2), np.int64)
+    places[:, 1] = np.arange(len(places))
+    if len(counts) > 1:
+        sizes = np.array(counts)
+        places[:, 0] = np.arange(len(counts)).repeat(sizes)
+        places[:, 1] -= (sizes.cumsum() - sizes).repeat(sizes)
+    return places
+
+
 def _token_dims(strings: Tensor, separator: Tensor, **attrs: Any) -> list[Dims]:
     shapes.with_rank(strings.dims, 1, "the strings")
     shapes.with_rank(separator.dims, 0, "the separator")
@@ -35,14 +46,9 @@ def _token_dims(strings: Tensor, separator: Tensor, **attrs: Any) -> list[Dims]:
 def _split_op(name: str, parameters: str, make: Callable[..., Callable[[bytes], Any]]) -> Op:
     def kernel(strings: np.ndarray, separator: np.ndarray, **attrs: Any) -> list[np.ndarray]:
         tokens = list(map(make(separator.item(), **attrs), items(strings)))
-        splits = row_splits(tokens)
-        counts = np.diff(splits)
-        row = np.repeat(np.arange(len(tokens), dtype=np.int64), counts)
-        return [
-            np.column_stack([row, np.arange(len(row)) - splits[row]]),
-            _flattened(tokens),
-            np.array([len(tokens), counts.max(initial=0)], np.int64),
-        ]
+        counts = list(map(len, tokens))
+        shape = np.array([len(counts), max(counts, default=0)], np.int64)
+        return [_places(counts), _flattened(tokens), shape]
 
     signature = (
         f"{name}(input: string, {parameters}) -> indices: int64, values: string, shape: int64"
