@@ -29,7 +29,7 @@ def namespaces(theirs: Any, ours: Any, path: str = "tf") -> Iterator[tuple[str, 
         value = getattr(theirs, name)
         if not inspect.ismodule(value):
             names[name] = ours is not None and hasattr(ours, name)
-        elif getattr(value, "__name__", "").startswith("tensorflow._api.v2"):
+        elif "_api/v2/" in Path(getattr(value, "__file__", None) or "").as_posix():
             children.append((value, getattr(ours, name, None), f"{path}.{name}"))
     if names:
         yield path, names
