@@ -14,7 +14,8 @@ from tensorbrook._src.core.graph import Operation, SymbolicTensor
 from tensorbrook._src.core.tensor import as_storage, wrap
 
 # Work is counted in what would be nanoseconds on a typical machine, but never read from a clock.
-WORK_PER_OP, _WORK_PER_SHAPE_RULE, _WORK_PER_WINDOWED_ELEMENT = 7000, 5000, 12
+WORK_PER_OP, _WORK_PER_SHAPE_RULE = 7000, 5000
+_WORK_PER_WINDOWED_CALL, _WORK_PER_WINDOWED_ELEMENT = 60_000, 12
 
 
 class Meter:
@@ -98,9 +99,8 @@ class Interpreter:
                 if type(result) is not np.ndarray:
                     result = as_storage(result)
                 elif op.prefers_native:
-                    meter.work += (
-                        result.size + max(x.size for x in args)
-                    ) * _WORK_PER_WINDOWED_ELEMENT
+                    count = result.size + max(x.size for x in args)
+                    meter.work += _WORK_PER_WINDOWED_CALL + count * _WORK_PER_WINDOWED_ELEMENT
                 elif result.base is None:
                     meter.work += result.size
                 values[slot] = result
