@@ -58,8 +58,19 @@ def test_variants_are_capped_and_a_hot_shape_evicts_a_cold_one(monkeypatch):
     assert [runner.specialized([each]) is not None for each in arrays] == [False, True, True]
 
 
+@pytest.mark.parametrize(("room", "kept"), [(1 << 20, 3), (1 << 10, 2)])
+def test_large_constants_leave_room_for_fewer_variants(monkeypatch, room, kept):
+    monkeypatch.setattr(segment, "_BYTES_FOR_CONSTANTS", room)
+    monkeypatch.setattr(segment, "_FEWEST_VARIANTS", 2)
+    weights = tf.ones([32, 32])
+    function = jit(lambda x: x @ weights, input_signature=[tf.TensorSpec([None, 32])])
+    batches = [tf.ones([size, 32]) for size in (1, 2, 3)]
+    assert [function(each)[0, 0] for each in batches] == [32] * 3
+    assert sum(is_native(function, each) for each in batches) == kept
+
+
 @pytest.mark.parametrize(("sizes", "native"), [(1, True), (40, False)])
-def test_convolutions_wait_longer_where_more_shapes_come_than_are_kept(sizes, native):
+def test_convolutions_wait_longer_among_many_shapes(sizes, native):
     weights = tf.ones([3, 3, 8, 8])
     spec = tf.TensorSpec([1, None, None, 8])
     function = tf.function(lambda x: tf.nn.conv2d(x, weights, 1, "SAME"), [spec])

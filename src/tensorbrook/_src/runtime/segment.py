@@ -20,8 +20,10 @@ from tensorbrook._src.runtime.translation import Translation, has_loop, translat
 
 # A shape is compiled once interpreting it has cost about a third of what compiling will.
 _HOT_WORK, _HOT_WORK_PER_OP = 5_000_000, 300_000
-# What compiling a convolution or a pool adds. It counts only where shapes compete for room.
-_WORK_PER_WINDOWED_OP = 30_000_000
+# What compiling a convolution or a pool adds. It counts only among many shapes.
+_WORK_PER_WINDOWED_OP, _MANY_SHAPES = 30_000_000, 32
+# Each variant may pack its own copy of the constants, so large ones leave room for fewer.
+_MOST_VARIANTS, _FEWEST_VARIANTS, _BYTES_FOR_CONSTANTS = 128, 32, 1 << 28
 _VARYING_SHAPES, _MOST_COUNTED_SHAPES = 3, 1024
 _FIRST_CAPACITY, _CAPACITY_GROWTH = 64, 8
 _compiling = locks.delaying_forks()
@@ -52,7 +54,6 @@ class Variant:
 class Segment:
     """With a `reason`, it is always interpreted. A subclass may compile for another back end."""
 
-    most_variants = 32
     # The name of the device that it is compiled for, if that is not the host.
     place = ""
     # Whether it is a piece of one that was about to be compiled.
@@ -70,7 +71,7 @@ class Segment:
     ) -> None:
         self.operations, self.inputs, self.outputs = operations, inputs, outputs
         self.bound, self.reason = bound, reason
-        # If it is a piece that is interpreted: by id, the operations to blame, each with its reason.
+        # For an interpreted piece: by id, the operations to blame, each with its reason.
         self.reasons: dict[int, str] = {}
         # Inputs, such as shapes and axes, that code is specialized to the values of.
         self.static_inputs: frozenset[int] = frozenset()
@@ -103,6 +104,12 @@ class Segment:
     @locks.cached_property
     def _hot_work(self) -> int:
         return _HOT_WORK + _HOT_WORK_PER_OP * len(with_bodies(self.operations))
+
+    @locks.cached_property
+    def most_variants(self) -> int:
+        used = {id(x) for each in self.operations for x in each.inputs}
+        size = sum(getattr(self.bound.get(key), "nbytes", 0) for key in used)
+        return min(_MOST_VARIANTS, max(_BYTES_FOR_CONSTANTS // (size + 1), _FEWEST_VARIANTS))
 
     @locks.cached_property
     def _windowed_work(self) -> int:
@@ -175,7 +182,7 @@ class Segment:
         # So later ones must first cost as much as it does, and ever more if they evict another.
         has_room = len(self._compiled) < self.most_variants
         rivals = min(self._promotions, 2) if has_room else self._promotions
-        is_crowded = len(self._cold) + len(self._compiled) > self.most_variants
+        is_crowded = len(self._cold) + len(self._compiled) > _MANY_SHAPES
         extra = self._windowed_work if is_crowded else 0
         return variant.work >= (self._hot_work + extra) * (patience + rivals)
 
