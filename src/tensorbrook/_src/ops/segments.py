@@ -181,6 +181,8 @@ def _sorted_dims(data: Tensor, ids: Tensor) -> Dims:
 def sorted_sizes(ids: np.ndarray) -> np.ndarray:
     if ids.size and (ids[0] < 0 or np.count_nonzero(ids[1:] < ids[:-1])):
         raise ValueError("the segment ids must be sorted, and not negative")
+    if ids.size and ids[-1] == dtypes.int64.max:  # NumPy's count would overflow, and write astray.
+        raise ValueError(f"the segment id {ids[-1]} is too large")
     return np.bincount(ids)
 
 
