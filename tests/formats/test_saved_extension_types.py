@@ -4,6 +4,9 @@ import functools
 
 import pytest
 
+import tensorbrook
+from tensorbrook._src.compat.keras import functions
+
 
 @functools.cache
 def reading_type(tf):
@@ -27,3 +30,9 @@ def test_a_saved_function_takes_and_gives_them(tf, saver, tmp_path):
     result = tf.saved_model.load(str(tmp_path)).in_mm(reading)
     assert type(result) is type(reading)
     assert (result.value.numpy().tolist(), result.unit, int(result.error)) == ([40], "mm", 6)
+
+
+def test_keras_finds_their_specs_by_name():
+    spec = reading_type(tensorbrook).Spec
+    assert functions.get_name(spec) == "tests.Reading.Spec"
+    assert functions.lookup("tests.Reading.Spec") is spec

@@ -13,6 +13,7 @@ from tensorbrook._src.core.devices import config as device_config
 from tensorbrook._src.core.specs import TensorSpec, TypeSpec
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import casts, clipping, creation, gathering, matmul, selection, shaping
+from tensorbrook._src.ops.extensions.types import SAVED_SPECS
 from tensorbrook._src.ops.ragged.spec import RaggedTensorSpec
 from tensorbrook._src.ops.sparse import arrays as sparse
 from tensorbrook._src.ops.sparse.tensor import SparseTensor, SparseTensorSpec
@@ -49,16 +50,17 @@ def disable_op_determinism() -> None:
 
 def lookup(name: str) -> type[TypeSpec]:
     """The class of specs that saved files know by `name`."""
-    if name not in _SPECS:
+    if (found := (_SPECS | SAVED_SPECS).get(name)) is None:
         raise ValueError(f"no kind of TypeSpec is named {name!r}")
-    return _SPECS[name]
+    return found
 
 
 def get_name(cls: type) -> str:
     """The name by which saved files know a class of specs."""
-    if cls not in _SPECS.values():
-        raise ValueError(f"{cls!r} has no name in saved files")
-    return f"tf.{cls.__name__}"
+    for name, spec in (_SPECS | SAVED_SPECS).items():
+        if spec is cls:
+            return name
+    raise ValueError(f"{cls!r} has no name in saved files")
 
 
 def compute_batch_size(dataset: Any) -> Tensor:
