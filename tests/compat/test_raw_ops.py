@@ -67,6 +67,7 @@ def mismatches(op, registered, ours, theirs):
 
 
 def test_every_op_has_tensorflows_signature(oracle, only_real_ops):
+    from tensorflow.compiler.tf2xla.ops import gen_xla_ops
     from tensorflow.python.framework import op_def_registry
 
     faults = {}
@@ -74,7 +75,8 @@ def test_every_op_has_tensorflows_signature(oracle, only_real_ops):
         if (registered := op_def_registry.get(name)) is None:
             faults[name] = "it is not one of TensorFlow's ops"
             continue
-        ours, theirs = (parameters(getattr(tf.raw_ops, name)) for tf in (tensorbrook, oracle))
+        homes = tensorbrook.raw_ops, gen_xla_ops if name == "XlaCallModule" else oracle.raw_ops
+        ours, theirs = (parameters(getattr(home, name)) for home in homes)
         faults[name] = "; ".join(mismatches(op, registered, ours, theirs))
     unexplained = [f"{op}: {fault}" for op, fault in faults.items() if fault and op not in OUR_OWN]
     assert not unexplained, "\n".join(unexplained)

@@ -17,6 +17,7 @@ from tensorbrook._src.core.signature import Argument, Signature
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.formats.graphs import catalog, inventory
 from tensorbrook._src.formats.graphs.inventory import FIXED_ATTRS, HINT_ATTRS
+from tensorbrook._src.formats.graphs.nodes import string_attr
 from tensorbrook._src.ops import scopes
 
 # Inputs and attrs that have another name in Python than in a saved graph.
@@ -43,7 +44,7 @@ def _no_function(value: Any) -> Any:
 
 
 _CONVERTERS: dict[str, Callable[[Any], Any]] = {
-    "string": lambda value: value if isinstance(value, str) else helpers.as_text(value),
+    "string": lambda value: string_attr(helpers.as_bytes(value)),
     "int": operator.index,
     "float": float,
     "bool": _boolean,

@@ -18,7 +18,7 @@ _HOMES = """
     ops.nn.fused_batch_norm formats.checkpoints.ops ops.lookup ops.asserts ops.io.example_ops
     ops.random.sampling ops.partitioning ops.rearranging ops.strings tracing.control_flow
     tracing.tensor_lists ops.image.resize_ops ops.speech ops.audio ops.sparse ops state
-    autodiff runtime.printing tracing data formats
+    autodiff runtime.printing runtime.xla.modules tracing data formats
 """.split()
 # An op may leave out optional attrs of TensorFlow's. These never change a result,
 HINT_ATTRS = frozenset(
@@ -32,6 +32,9 @@ FIXED_ATTRS = {
     "Truncate": False,
     "bad_indices_policy": "",
     "batch_dims": 0,
+    "dim_args_spec": [],
+    "function_list": [],
+    "has_token_input_output": False,
     "num_shards": 1,
     "require_non_empty": False,
     "shard": 0,

@@ -228,7 +228,8 @@ class Library:
         return _DECODERS.get(field, lambda x: x)(item)
 
 
-def _text(data: bytes) -> str | bytes:
+def string_attr(data: bytes) -> str | bytes:
+    """Text, unless it is binary."""
     try:
         return data.decode()
     except UnicodeDecodeError:
@@ -236,7 +237,7 @@ def _text(data: bytes) -> str | bytes:
 
 
 _DECODERS: dict[str, Callable[[Any], Any]] = {
-    "s": _text,
+    "s": string_attr,
     "type": tensor_protos.dtype_from_enum,
     "shape": tensor_protos.shape_from_proto,
     "tensor": tensor_protos.array_from_proto,

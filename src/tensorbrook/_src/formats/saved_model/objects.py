@@ -29,6 +29,7 @@ from tensorbrook._src.formats.saved_model.functions import (
     parameters_of,
 )
 from tensorbrook._src.formats.saved_model.options import LoadOptions, VariablePolicy
+from tensorbrook._src.ops import creation
 from tensorbrook._src.ops.lookup import Table
 from tensorbrook._src.ops.tensor_protos import dtype_from_enum, shape_from_proto
 from tensorbrook._src.state.trackable import AutoTrackable, Trackable, tracked
@@ -247,11 +248,16 @@ class ObjectLoader:
                 function = library[each.captured_tensor.concrete_function]
                 function.effects.append(each.captured_tensor.name.partition(":")[0])
 
-    def _gradient(self, name: str, find: Any, call: Any, *gradients: Tensor) -> list[Any]:
-        results = self._call(name, gradients, find)
+    def _gradient(self, name: str, find: Any, call: Any, *gradients: Tensor | None) -> list[Any]:
+        # The saved function has a parameter for each output, even for an integer one.
+        given = [
+            creation.zeros_like(y) if g is None and y.dtype.kind != "opaque" else g
+            for g, y in zip(gradients, call.outputs)
+        ]
+        results = self._call(name, given, find)
         return list(results) if isinstance(results, (list, tuple)) else [results]
 
-    def _call(self, name: str, inputs: Sequence[Tensor], find: Any = None) -> Any:
+    def _call(self, name: str, inputs: Sequence[Any], find: Any = None) -> Any:
         saved = self._graph.concrete_functions[name]
         captured = [self._tensor_of(index, find) for index in saved.bound_inputs]
         results = self._replay.call(self._model.library[name], [*inputs, *captured])
