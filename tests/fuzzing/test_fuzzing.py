@@ -14,6 +14,19 @@ def test_damaged_input_gives_only_clean_errors():
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_the_largest_segment_id_is_refused():
-    with pytest.raises(tf.errors.InvalidArgumentError, match="too large"):
-        tf.math.segment_sum([1, 2], tf.constant([0, 2**63 - 1], tf.int64))
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: tf.math.segment_sum([1, 2], tf.constant([0, 2**63 - 1], tf.int64)),
+        lambda: tf.math.sobol_sample(5, 2, 2**31 - 1),
+        lambda: tf.random_index_shuffle([0], [1, 2, 3], 9, rounds=2**40),
+    ],
+)
+def test_huge_arguments_are_refused(call):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="too large|must be"):
+        call()
+
+
+def test_repeating_past_the_memory_says_so():
+    with pytest.raises(tf.errors.ResourceExhaustedError):
+        tf.repeat([1, 2], tf.constant([2**50, 1], tf.int64))

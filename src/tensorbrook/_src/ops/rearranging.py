@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import dtypes, ir, shapes, static
+from tensorbrook._src.core import dtypes, errors, ir, shapes, static
 from tensorbrook._src.core.conversion import convert_to_indices, convert_to_tensor, from_array
 from tensorbrook._src.core.op import Op, no_gradient
 from tensorbrook._src.core.shapes import Dims
@@ -31,7 +31,10 @@ def owners(counts: Tensor) -> Tensor:
     """Each position `i` of a vector, `counts[i]` times, in the dtype of `counts`."""
     known = static.value(counts)
     if known is not None and known.ndim == 1 and known.min(initial=0) >= 0:
-        return from_array(np.arange(len(known), dtype=known.dtype).repeat(known))
+        try:
+            return from_array(np.arange(len(known), dtype=known.dtype).repeat(known))
+        except MemoryError as error:
+            raise errors.ResourceExhaustedError.of(f"repeat: {error}") from None
     # `range` refuses to count up to a negative number, and so checks the counts.
     checked = shaping.size(creation.range_(reductions.reduce_min(joining.concat([counts, [0]], 0))))
     positions = creation.range_(casts.cast(checked, counts.dtype), reductions.reduce_sum(counts))

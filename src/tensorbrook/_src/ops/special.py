@@ -230,6 +230,8 @@ def _sobol_dims(dim: Tensor, count: Tensor, skip: Tensor, dtype: DType) -> Dims:
 def _sobol_kernel(dim: np.ndarray, count: np.ndarray, skip: np.ndarray, dtype: DType) -> np.ndarray:
     """The sequence's first point, the origin, is never given."""
     sequence = extras.require("scipy.stats.qmc", "scipy").Sobol(int(dim), scramble=False)
+    if int(skip) + int(count) >= sequence.maxn:
+        raise ValueError(f"skip + num_results must be below {sequence.maxn}, not {skip} + {count}")
     sequence.random(1)
     return sequence.fast_forward(int(skip)).random(int(count)).astype(dtype.numpy)
 

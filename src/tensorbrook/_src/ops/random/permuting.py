@@ -25,6 +25,7 @@ _SIMON_CONSTANT, _SIMON_SEQUENCE = 0xFFFFFFFC, 0x7369F885192C0EF5
 _FIRST_SEED_WORD = 498247692
 # Below this, few of the cipher's results are in range, and a table is quicker than walking.
 _TABULATED_BELOW = 4096
+_MOST_ROUNDS = 1 << 12
 _TYPES = dtypes.INDICES | {dtypes.uint32, dtypes.uint64}
 
 
@@ -92,8 +93,8 @@ def _kernel(index: np.ndarray, seed: np.ndarray, largest: np.ndarray, rounds: in
 
 
 def _dims(index: Tensor, seed: Tensor, largest: Tensor, rounds: int) -> Dims:
-    if rounds < 4 or rounds % 2:
-        raise ValueError(f"rounds must be even and at least 4, not {rounds}")
+    if not 4 <= rounds <= _MOST_ROUNDS or rounds % 2:
+        raise ValueError(f"rounds must be even and from 4 to {_MOST_ROUNDS}, not {rounds}")
     if seed.dims is not None and seed.dims[-1:] not in ((3,), (None,)):
         raise ValueError(f"a seed must have 3 items, but the shape is {seed.shape}")
     seeds = None if seed.dims is None else seed.dims[:-1]
