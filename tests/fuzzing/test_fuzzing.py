@@ -29,4 +29,4 @@ def test_huge_arguments_are_refused(call):
 
 def test_repeating_past_the_memory_says_so():
     with pytest.raises(tf.errors.ResourceExhaustedError):
-        tf.repeat([1, 2], tf.constant([2**50, 1], tf.int64))
+        tf.repeat(tf.range(100_000), [2**31 - 1, 2**31 - 2] * 50_000)
