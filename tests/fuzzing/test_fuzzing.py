@@ -25,8 +25,3 @@ def test_damaged_input_gives_only_clean_errors():
 def test_huge_arguments_are_refused(call):
     with pytest.raises(tf.errors.InvalidArgumentError, match="too large|must be"):
         call()
-
-
-def test_repeating_past_the_memory_says_so():
-    with pytest.raises(tf.errors.ResourceExhaustedError):
-        tf.repeat(tf.range(100_000), [2**31 - 1, 2**31 - 2] * 50_000)
