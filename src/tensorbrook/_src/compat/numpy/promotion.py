@@ -68,6 +68,8 @@ def asarray(a: Any, dtype: Any = None) -> Tensor:
     if isinstance(a, (Operators, IndexedSlices)):
         a = convert_to_tensor(a)
         return a if dtype is None else casts.cast(a, result_type(dtype))
+    if type(a) in (int, float) and (dtype is dtypes.float32 or dtype is dtypes.float64):
+        return convert_to_tensor(float(a), dtype)
     leaves = nest.flatten(a)
     if any(isinstance(leaf, (str, bytes)) for leaf in leaves):
         return convert_to_tensor(a, dtype)
@@ -77,10 +79,21 @@ def asarray(a: Any, dtype: Any = None) -> Tensor:
     return convert_to_tensor(np.asarray(a).astype(dtype.numpy))
 
 
+def _plain_float_type(values: tuple[Any, ...]) -> DType | None:
+    """The dtype of float32 or of float64 tensors among Python's numbers: most operators' case."""
+    found = None
+    for value in values:
+        if isinstance(value, Tensor) and (found or value.dtype) is value.dtype:
+            found = value.dtype
+        elif type(value) not in (int, float):
+            return None
+    return found if found is dtypes.float32 or found is dtypes.float64 else None
+
+
 def promoted(*values: Any) -> list[Tensor]:
     """Tensors of one dtype."""
-    dtype = _holding_type(values)
-    return [asarray(value, dtype) for value in values]
+    dtype = _plain_float_type(values) or _holding_type(values)
+    return [x if isinstance(x, Tensor) and x.dtype is dtype else asarray(x, dtype) for x in values]
 
 
 def floating(x: Any) -> Tensor:
