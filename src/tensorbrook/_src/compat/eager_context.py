@@ -11,6 +11,7 @@ from tensorbrook._src.core import cancellation, mode
 from tensorbrook._src.core.devices import config as device_config, context as contexts, execution
 from tensorbrook._src.core.devices.context import Policy
 from tensorbrook._src.core.devices.device import NOMINAL_MEMORY
+from tensorbrook._src.core.devices.device_names import DeviceSpec
 from tensorbrook._src.core.devices.executors import Executor
 
 SYNC, ASYNC = 0, 1
@@ -49,6 +50,10 @@ class Context:
     @property
     def device_name(self) -> str:
         return get_device_name()
+
+    @property
+    def device_spec(self) -> DeviceSpec:
+        return DeviceSpec.from_string(get_device_name())
 
     def devices(self) -> list[str]:
         """The complete names of the devices."""

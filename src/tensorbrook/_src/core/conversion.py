@@ -92,9 +92,11 @@ def convert_alike(values: Iterable[Any], dtype_hint: Any = None) -> list[Tensor]
             each = tensors[index] = each.__tf_tensor__(None, None)
         hint = hint or each.dtype
     if not all_done:
-        hint = hint or dtype_hint
+        narrowing, hint = hint is dtypes.int32, hint or dtype_hint
         for index, each in enumerate(tensors):
-            tensors[index] = convert_to_tensor(each, None, hint)
+            tensor = tensors[index] = convert_to_tensor(each, None, hint)
+            if narrowing and tensor.dtype is dtypes.int64 and _holds_tensors(each):
+                tensors[index] = OPS["Cast"](tensor, DstT=hint)  # As in concat([shape, [n]], 0).
             hint = hint or tensors[0].dtype
     return tensors
 

@@ -155,7 +155,10 @@ class Strategy:
         """
         if not isinstance(args, (list, tuple)):
             raise ValueError(f"args must be a list or a tuple, not {type(args).__name__}")
-        return self.extended._run(fn, args, kwargs or {})
+        if type(self).scope is Strategy.scope:
+            return self.extended._run(fn, args, kwargs or {})
+        with self.scope():  # A subclass has added to it, perhaps a variable creator.
+            return self.extended._run(fn, args, kwargs or {})
 
     def reduce(self, reduce_op: Any, value: Any, axis: Any) -> Any:
         """The sum or mean of `value` over the replicas, and along `axis` unless that is None."""

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from tensorbrook._src.core import nest
+from tensorbrook._src.core import mode, nest
 from tensorbrook._src.core.graph import name_prefix
 from tensorbrook._src.core.specs import CompositeTensor
 from tensorbrook._src.ops import scopes
@@ -35,7 +35,9 @@ class Module(AutoTrackable):
             raise TypeError(f"a module's name must be a string, not {name!r}")
         elif not (name.isidentifier() and name.isascii()):
             raise ValueError(f"a module's name must be an identifier, but is {name!r}")
-        self._name, self._name_scope = name, scopes.name_scope(f"{name_prefix.get()}{name}/")
+        graph = mode.current().graph
+        prefix = name_prefix.get() + name if graph is None else graph.unique_name(name)
+        self._name, self._name_scope = name, scopes.name_scope(f"{prefix}/")
 
     @property
     def name(self) -> str:

@@ -90,6 +90,14 @@ class Function(QuickCallable):
             self.attributes,
         )
 
+    def _decorate(self, decorator: Callable[..., Any]) -> None:
+        """Wrap the Python function in place. Sonnet gives a module's methods its name scope so."""
+        if self._tracing_count:
+            raise ValueError(f"{self.name}() has been traced, so it is too late to decorate it")
+        self._func = decorator(self._func)
+        for name in ("_parameters", "_declared_type"):
+            vars(self).pop(name, None)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Function, (self.python_function, *self._settings())
 

@@ -348,8 +348,11 @@ def _type_of_spec(spec: Any) -> ValueType:
 
 def type_of_nest(value: Any, children: Sequence[Any], items: list[ValueType]) -> NestType:
     # The type must not keep the first call's tensors alive. A class may insist on real items.
+    blanks = [None] * len(children)
+    if issubclass(type(value), tuple) and hasattr(value, "_fields"):
+        return NestType(tuple.__new__(type(value), blanks), items)  # Its constructor may too.
     plain = isinstance(value, (list, tuple, Mapping))
-    return NestType(nest.rebuild(value, [None] * len(children)) if plain else value, items)
+    return NestType(nest.rebuild(value, blanks) if plain else value, items)
 
 
 def type_of(value: Any) -> ValueType:
