@@ -16,8 +16,8 @@ OUR_OWN = {
     "tf.test.estimate_gradient",
     "tf.tensorbrook_version",
 }
-# tests/compat/test_raw_ops.py compares the first, and the second is the package itself.
-NOT_WALKED = {"tf.raw_ops", "tf.compat.v2"}
+# tests/compat/test_raw_ops.py compares the raw ops, and the others lead back to what is walked.
+NOT_WALKED = {"tf.raw_ops", "tf.compat.v2", "tf.compat.v1.raw_ops", "tf.compat.v1.compat"}
 # Where the parameters differ on purpose, and why.
 DIFFERENT = {
     "tf.DType": "handle_data is internal to TensorFlow",

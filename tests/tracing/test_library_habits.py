@@ -1,6 +1,7 @@
 """What libraries that are built on TensorFlow rely on, beyond what its guides show."""
 
 import collections
+import contextlib
 import functools
 import pickle
 import unittest
@@ -165,3 +166,89 @@ def test_the_older_name_of_a_test_cases_session():
 
     result = unittest.defaultTestLoader.loadTestsFromTestCase(Case).run(unittest.TestResult())
     assert result.testsRun == 1 and result.wasSuccessful()
+
+
+def test_a_named_tuple_may_check_its_fields(tf):
+    class Checked(collections.namedtuple("Checked", "nodes count")):
+        def __init__(self, nodes, count):
+            if count is None:
+                raise ValueError("count is needed")
+
+    doubled = tf.function(lambda graph: graph._replace(nodes=graph.nodes * 2))
+    result = doubled(Checked(tf.ones(2), tf.constant(2)))
+    assert type(result) is Checked and result.nodes.numpy().tolist() == [2, 2]
+
+
+def test_a_function_can_be_decorated_until_it_is_traced(tf):
+    def negating(inner):
+        return functools.wraps(inner)(lambda x: -inner(x))
+
+    function = tf.function(lambda x: x + 1)
+    function._decorate(negating)
+    assert function(tf.constant(1)) == -2
+    with pytest.raises(ValueError):
+        function._decorate(negating)
+
+
+def test_references_can_be_the_keys_of_a_nest(tf):
+    a, b = tf.Variable(1.0), tf.Variable(2.0)
+    assert tf.nest.map_structure(abs, {a.ref(): -1, b.ref(): -2}) == {a.ref(): 1, b.ref(): 2}
+
+
+def test_a_strategy_runs_in_the_scope_of_its_subclass(tf):
+    class Freezing(tf.distribute.OneDeviceStrategy):
+        @contextlib.contextmanager
+        def scope(self):
+            def frozen(create, **options):
+                return create(**options | {"trainable": False})
+
+            with super().scope(), tf.variable_creator_scope(frozen):
+                yield
+
+    made = []
+    Freezing("CPU:0").run(lambda: made.append(tf.Variable(1.0)))
+    assert not made[0].trainable
+
+
+def test_a_list_of_int64_tensors_joins_an_int32_shape(tf):
+    size = tf.constant(3, tf.int64)
+    shape = tf.concat([tf.shape([0, 0]), [size]], 0)
+    assert shape.dtype == tf.int32 and shape.numpy().tolist() == [2, 3]
+
+
+def test_modules_of_one_name_get_their_own_scopes_in_a_graph(tf):
+    def prefixes():
+        return [tf.Module("part").name_scope.name for _ in range(2)]
+
+    assert prefixes() == ["part/", "part/"]
+    with tf.Graph().as_default():
+        assert prefixes() == ["part/", "part_1/"]
+    assert tf.function(prefixes)() == [b"part/", b"part_1/"]
+
+
+def test_v1_conversions_keep_composites(tf):
+    v1, sparse = tf.compat.v1, tf.sparse.from_dense([0.0, 1.0])
+    slices = tf.IndexedSlices(tf.ones([1]), tf.constant([0]))
+    assert v1.convert_to_tensor_or_sparse_tensor(sparse) is sparse
+    assert v1.convert_to_tensor_or_indexed_slices(slices, tf.float32) is slices
+    assert v1.convert_to_tensor_or_sparse_tensor([1], tf.float64).dtype == tf.float64
+    value = v1.SparseTensorValue([[0]], [1.0], [2])
+    assert isinstance(v1.convert_to_tensor_or_sparse_tensor(value), tf.SparseTensor)
+    with pytest.raises(RuntimeError):
+        v1.convert_to_tensor_or_sparse_tensor(sparse, tf.int32)
+    with pytest.raises(ValueError):
+        v1.convert_to_tensor_or_indexed_slices(slices, tf.int32)
+
+
+def test_v1_leads_to_the_other_namespaces(tf):
+    assert tf.compat.v1.compat.v1.raw_ops.AddV2(x=1, y=2) == 3
+
+
+def test_v1_jacobians_have_a_row_for_each_input(tf):
+    v1 = tf.compat.v1
+    with tf.Graph().as_default(), v1.Session():
+        x, z = tf.constant([1.0, 2.0], tf.float64), tf.constant([1j], tf.complex128)
+        y = tf.concat([x * x, tf.gather(x, [0])], 0)
+        for jacobian in v1.test.compute_gradient(x, [2], y, [3], np.array([3.0, 4.0])):
+            np.testing.assert_allclose(jacobian, [[6, 0, 1], [0, 8, 0]], atol=1e-9)
+        assert v1.test.compute_gradient_error([z], [[1]], z * z, [1]) < 1e-9

@@ -57,13 +57,15 @@ def lazy(namespace: str) -> tuple[Callable[[str], Any], Callable[[], list[str]]]
     def get(name: str) -> Any:
         if name == "__all__":
             return [each for each in exports() if not each.startswith("_")]
+        if (namespace, name) == ("tensorbrook.compat.v1", "keras"):
+            return importlib.import_module("tensorbrook.keras")
         if f"{namespace}.{name}" in _IN_KERAS:
             return importlib.import_module(f"{namespace}.{name}")
         if name not in exports():
             path = f"{namespace}.{name}".partition(".")[2]
             raise AttributeError(f"tf.{path} is not supported by tensorbrook")
         home, own = exports()[name]
-        if home == namespace:
+        if home in (namespace, "tensorbrook"):
             return importlib.import_module(f"{home}.{own}")
         value = vars(module)[name] = getattr(importlib.import_module(home), own)
         if isinstance(value, FunctionType):

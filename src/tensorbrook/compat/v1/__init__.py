@@ -5,6 +5,7 @@ import typing as _typing
 from tensorbrook._src import namespace as _namespace
 
 if _typing.TYPE_CHECKING:
+    from tensorbrook import compat as compat, raw_ops as raw_ops
     from tensorbrook._src.autodiff.custom_gradient import (
         custom_gradient as custom_gradient,
         grad_pass_through as grad_pass_through,
@@ -77,6 +78,8 @@ if _typing.TYPE_CHECKING:
         size as size,
         sparse_concat as sparse_concat,
         squeeze as squeeze,
+        to_complex64 as to_complex64,
+        to_complex128 as to_complex128,
         to_double as to_double,
         to_float as to_float,
         to_int32 as to_int32,
@@ -125,6 +128,8 @@ if _typing.TYPE_CHECKING:
         Print as Print,
         all_variables as all_variables,
         batch_gather as batch_gather,
+        convert_to_tensor_or_indexed_slices as convert_to_tensor_or_indexed_slices,
+        convert_to_tensor_or_sparse_tensor as convert_to_tensor_or_sparse_tensor,
         div as div,
         scatter_add as scatter_add,
         scatter_div as scatter_div,
@@ -164,7 +169,14 @@ if _typing.TYPE_CHECKING:
         variables_initializer as initialize_variables,
         variables_initializer as variables_initializer,
     )
-    from tensorbrook._src.core.build import VERSION as VERSION
+    from tensorbrook._src.core.build import (
+        COMPILER_VERSION as COMPILER_VERSION,
+        GIT_VERSION as GIT_VERSION,
+        GRAPH_DEF_VERSION as GRAPH_DEF_VERSION,
+        GRAPH_DEF_VERSION_MIN_CONSUMER as GRAPH_DEF_VERSION_MIN_CONSUMER,
+        GRAPH_DEF_VERSION_MIN_PRODUCER as GRAPH_DEF_VERSION_MIN_PRODUCER,
+        VERSION as VERSION,
+    )
     from tensorbrook._src.core.conversion import (
         is_symbolic_tensor as is_symbolic_tensor,
         is_tensor as is_tensor,
@@ -372,6 +384,7 @@ if _typing.TYPE_CHECKING:
         SparseFeature as SparseFeature,
         VarLenFeature as VarLenFeature,
     )
+    from tensorbrook._src.ops.io.messages import decode_json_example as decode_json_example
     from tensorbrook._src.ops.io.whole_files import (
         decode_compressed as decode_compressed,
         matching_files as matching_files,
@@ -426,6 +439,8 @@ if _typing.TYPE_CHECKING:
         required_space_to_batch_paddings as required_space_to_batch_paddings,
         space_to_batch as space_to_batch_nd,
     )
+    from tensorbrook._src.ops.nn.convolution import conv as conv
+    from tensorbrook._src.ops.nn.patches import extract_volume_patches as extract_volume_patches
     from tensorbrook._src.ops.partitioning import (
         dynamic_partition as dynamic_partition,
         dynamic_stitch as dynamic_stitch,
@@ -453,6 +468,7 @@ if _typing.TYPE_CHECKING:
     from tensorbrook._src.ops.ragged.tensor import RaggedTensor as RaggedTensor
     from tensorbrook._src.ops.random.choosing import shuffle as random_shuffle
     from tensorbrook._src.ops.random.parametric import gamma as random_gamma
+    from tensorbrook._src.ops.random.permuting import random_index_shuffle as random_index_shuffle
     from tensorbrook._src.ops.random.sampling import (
         normal as random_normal,
         truncated_normal as truncated_normal,
@@ -511,6 +527,12 @@ if _typing.TYPE_CHECKING:
         shape_n as shape_n,
         stop_gradient as stop_gradient,
     )
+    from tensorbrook._src.ops.signal.any_axes import (
+        raw_fftnd as fftnd,
+        raw_ifftnd as ifftnd,
+        raw_irfftnd as irfftnd,
+        raw_rfftnd as rfftnd,
+    )
     from tensorbrook._src.ops.signal.fourier import (
         fft as fft,
         fft2d as fft2d,
@@ -521,6 +543,7 @@ if _typing.TYPE_CHECKING:
     )
     from tensorbrook._src.ops.slicing import slice_ as slice, strided_slice as strided_slice
     from tensorbrook._src.ops.sorting import (
+        approx_top_k as approx_top_k,
         argsort as argsort,
         searchsorted as searchsorted,
         sort as sort,
@@ -535,7 +558,11 @@ if _typing.TYPE_CHECKING:
         to_indicator as sparse_to_indicator,
         transpose as sparse_transpose,
     )
-    from tensorbrook._src.ops.sparse.filling import fill_empty_rows as sparse_fill_empty_rows
+    from tensorbrook._src.ops.sparse.filling import (
+        fill_empty_rows as sparse_fill_empty_rows,
+        ragged_fill_empty_rows as ragged_fill_empty_rows,
+        ragged_fill_empty_rows_grad as ragged_fill_empty_rows_grad,
+    )
     from tensorbrook._src.ops.sparse.math import (
         maximum as sparse_maximum,
         minimum as sparse_minimum,
@@ -546,6 +573,9 @@ if _typing.TYPE_CHECKING:
     )
     from tensorbrook._src.ops.sparse.reshaping import reshape as sparse_reshape
     from tensorbrook._src.ops.sparse.rows import edit_distance as edit_distance
+    from tensorbrook._src.ops.sparse.serializing import (
+        deserialize_many_sparse as deserialize_many_sparse,
+    )
     from tensorbrook._src.ops.sparse.tensor import (
         SparseTensor as SparseTensor,
         SparseTensorSpec as SparseTensorSpec,

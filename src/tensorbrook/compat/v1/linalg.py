@@ -6,6 +6,36 @@ from tensorbrook._src import namespace as _namespace
 
 if _typing.TYPE_CHECKING:
     from tensorbrook._src.compat.v1.reordered import norm as norm
+    from tensorbrook._src.linear_operators.base import LinearOperator as LinearOperator
+    from tensorbrook._src.linear_operators.circulant import (
+        LinearOperatorCirculant as LinearOperatorCirculant,
+        LinearOperatorCirculant2D as LinearOperatorCirculant2D,
+        LinearOperatorCirculant3D as LinearOperatorCirculant3D,
+    )
+    from tensorbrook._src.linear_operators.derived import (
+        LinearOperatorAdjoint as LinearOperatorAdjoint,
+        LinearOperatorComposition as LinearOperatorComposition,
+        LinearOperatorInversion as LinearOperatorInversion,
+    )
+    from tensorbrook._src.linear_operators.patterned import (
+        LinearOperatorHouseholder as LinearOperatorHouseholder,
+        LinearOperatorPermutation as LinearOperatorPermutation,
+        LinearOperatorToeplitz as LinearOperatorToeplitz,
+        LinearOperatorTridiag as LinearOperatorTridiag,
+        LinearOperatorZeros as LinearOperatorZeros,
+    )
+    from tensorbrook._src.linear_operators.stored import (
+        LinearOperatorDiag as LinearOperatorDiag,
+        LinearOperatorFullMatrix as LinearOperatorFullMatrix,
+        LinearOperatorIdentity as LinearOperatorIdentity,
+        LinearOperatorLowerTriangular as LinearOperatorLowerTriangular,
+        LinearOperatorScaledIdentity as LinearOperatorScaledIdentity,
+    )
+    from tensorbrook._src.linear_operators.structured import (
+        LinearOperatorBlockDiag as LinearOperatorBlockDiag,
+        LinearOperatorKronecker as LinearOperatorKronecker,
+        LinearOperatorLowRankUpdate as LinearOperatorLowRankUpdate,
+    )
     from tensorbrook._src.ops.clipping import global_norm as global_norm
     from tensorbrook._src.ops.creation import eye as eye
     from tensorbrook._src.ops.einsum import einsum as einsum

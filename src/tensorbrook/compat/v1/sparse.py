@@ -5,6 +5,7 @@ import typing as _typing
 from tensorbrook._src import namespace as _namespace
 
 if _typing.TYPE_CHECKING:
+    from tensorbrook._src.compat.placeholders import sparse_placeholder as placeholder
     from tensorbrook._src.compat.v1.functions import sparse_concat as concat
     from tensorbrook._src.compat.v1.reordered import (
         sparse_add as add,

@@ -12,5 +12,10 @@ if _typing.TYPE_CHECKING:
         merge_all as merge_all,
         scalar as scalar,
     )
+    from tensorbrook._src.protos.public import (
+        Event as Event,
+        SessionLog as SessionLog,
+        Summary as Summary,
+    )
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

@@ -11,6 +11,7 @@ from tensorbrook._src.core.conversion import convert_alike, convert_to_indices, 
 from tensorbrook._src.core.indexed_slices import IndexedSlices
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.formats.graphs.composed import arrays
+from tensorbrook._src.formats.graphs.requests import SparseTensorValue
 from tensorbrook._src.ops import arithmetic, gathering, matmul, quotients, scopes, shaping
 from tensorbrook._src.ops.image import geometry, resize_ops
 from tensorbrook._src.ops.nn import activations
@@ -19,6 +20,28 @@ from tensorbrook._src.ops.sparse.tensor import SparseTensor
 from tensorbrook._src.ops.strings import numbers, splitting
 from tensorbrook._src.runtime import printing
 from tensorbrook._src.state.variable import Variable
+
+
+def _kept_or_converted(kind: type, value: Any, dtype: Any, name: str | None) -> Any:
+    if not isinstance(value, kind):
+        return convert_to_tensor(value, dtype, name=name)
+    own = value.dtype  # type: ignore[attr-defined]
+    if dtype is not None and dtypes.as_dtype(dtype) is not own:
+        error = RuntimeError if kind is SparseTensor else ValueError
+        raise error(f"a {kind.__name__} of {own.name} cannot become {dtypes.as_dtype(dtype).name}")
+    return value
+
+
+def convert_to_tensor_or_sparse_tensor(value: Any, dtype: Any = None, name: Any = None) -> Any:
+    """As `convert_to_tensor`, but a sparse tensor, or the value of one, is a sparse tensor."""
+    if isinstance(value, SparseTensorValue):
+        value = SparseTensor(*value)
+    return _kept_or_converted(SparseTensor, value, dtype, name)
+
+
+def convert_to_tensor_or_indexed_slices(value: Any, dtype: Any = None, name: Any = None) -> Any:
+    """As `convert_to_tensor`, but IndexedSlices stay as they are."""
+    return _kept_or_converted(IndexedSlices, value, dtype, name)
 
 
 def div(x: Any, y: Any, name: str | None = None) -> Tensor:

@@ -16,6 +16,7 @@ if _typing.TYPE_CHECKING:
         get_logical_device_configuration as get_virtual_device_configuration,
         get_memory_growth as get_memory_growth,
         get_memory_info as get_memory_info,
+        get_memory_usage as get_memory_usage,
         get_visible_devices as get_visible_devices,
         list_logical_devices as list_logical_devices,
         list_physical_devices as list_physical_devices,

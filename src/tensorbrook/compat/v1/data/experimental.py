@@ -65,5 +65,6 @@ if _typing.TYPE_CHECKING:
         INFINITE_CARDINALITY as INFINITE_CARDINALITY,
         UNKNOWN_CARDINALITY as UNKNOWN_CARDINALITY,
     )
+    from tensorbrook._src.data.traced import enable_debug_mode as enable_debug_mode
 
 __getattr__, __dir__ = _namespace.lazy(__name__)

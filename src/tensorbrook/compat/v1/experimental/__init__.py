@@ -9,6 +9,10 @@ if _typing.TYPE_CHECKING:
         async_clear_error as async_clear_error,
         async_scope as async_scope,
     )
+    from tensorbrook._src.core.dtypes import (
+        float8_e4m3fn as float8_e4m3fn,
+        float8_e5m2 as float8_e5m2,
+    )
     from tensorbrook._src.data.optional import Optional as Optional
     from tensorbrook._src.files.backends import (
         register_filesystem_plugin as register_filesystem_plugin,

@@ -50,11 +50,18 @@ if _typing.TYPE_CHECKING:
         SparseFeature as SparseFeature,
         VarLenFeature as VarLenFeature,
     )
+    from tensorbrook._src.ops.io.messages import (
+        decode_json_example as decode_json_example,
+        decode_proto as decode_proto,
+    )
     from tensorbrook._src.ops.io.whole_files import (
         decode_compressed as decode_compressed,
         matching_files as matching_files,
         read_file as read_file,
         write_file as write_file,
+    )
+    from tensorbrook._src.ops.sparse.serializing import (
+        deserialize_many_sparse as deserialize_many_sparse,
     )
     from tensorbrook._src.ops.strings.binary import (
         decode_base64 as decode_base64,

@@ -36,7 +36,10 @@ if _typing.TYPE_CHECKING:
         truncated_normal as truncated_normal,
         uniform as uniform,
     )
-    from tensorbrook._src.ops.random.streams import set_seed as set_random_seed
+    from tensorbrook._src.ops.random.streams import (
+        get_seed as get_seed,
+        set_seed as set_random_seed,
+    )
     from tensorbrook._src.state.generator import (
         Generator as Generator,
         create_rng_state as create_rng_state,

@@ -7,6 +7,7 @@ from tensorbrook._src import namespace as _namespace
 if _typing.TYPE_CHECKING:
     from tensorbrook._src.ops.random.choosing import stateless_shuffle as stateless_shuffle
     from tensorbrook._src.ops.random.keys import Algorithm as Algorithm
+    from tensorbrook._src.ops.random.permuting import index_shuffle as index_shuffle
     from tensorbrook._src.ops.random.sampling import (
         fold_in as stateless_fold_in,
         split as stateless_split,

@@ -5,6 +5,10 @@ import typing as _typing
 from tensorbrook._src import namespace as _namespace
 
 if _typing.TYPE_CHECKING:
+    from tensorbrook._src.compat.v1.gradient_checks import (
+        compute_gradient as compute_gradient,
+        compute_gradient_error as compute_gradient_error,
+    )
     from tensorbrook._src.core.build import (
         is_built_with_cuda as is_built_with_cuda,
         is_built_with_gpu_support as is_built_with_gpu_support,
