@@ -101,6 +101,25 @@ def test_formulas_are_precise_in_float64(name, reference, points):
     assert_allclose(getattr(tb.math, name)(x), getattr(scipy.special, reference)(x), 1e-13)
 
 
+@pytest.mark.parametrize("order", [1, 2, 3, 4])
+def test_low_orders_of_polygamma_are_precise_and_compile(order):
+    x = np.float64([1e-9, 0.3, 1, 9.9, 1e4, 1e30, 0, -1, -0.3, -2.5, -7.9, math.inf, math.nan])
+    function = tb.function(lambda x: tb.math.polygamma(np.full((2, 1), order, float), x))
+    assert not function.explain(x).interpreted
+    for result in (function(x), function.python_function(x)):
+        assert_allclose(result, [scipy.special.polygamma(order, x)] * 2, 1e-12)
+
+
+def test_the_gradients_of_digamma_compile():
+    @tb.function
+    def second(x):
+        return tb.gradients(tb.gradients(tb.math.digamma(x), x), x)[0]
+
+    x = np.float32([0.5, 3])
+    assert not second.explain(x).interpreted
+    assert_allclose(second(x), scipy.special.polygamma(2, x), 1e-6)
+
+
 def test_a_matrix_that_is_not_positive_definite_has_nans_for_a_factor():
     factors = tb.linalg.cholesky([[[1.0, 2], [2, 1]], [[4, 0], [0, 1]]])
     assert_array_equal(factors, [[[math.nan, 0], [math.nan] * 2], [[2, 0], [0, 1]]])

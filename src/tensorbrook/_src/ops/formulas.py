@@ -47,16 +47,16 @@ def in_float64(kernel: Rule) -> Rule:
     return widened
 
 
+def numpy_apply(function: str, *operands: Any) -> Any:
+    return getattr(np, function)(*operands)
+
+
 def by_formula(name: str, doc: str, formula: Rule, gradient: Rule) -> Unary:
     """One formula, in float64, serves as both the kernel and the lowering.
 
     It takes x, a function that applies a scalar function by its name, and `where`.
     """
-
-    def apply(function: str, *operands: Any) -> Any:
-        return getattr(np, function)(*operands)
-
-    kernel = in_float64(lambda x: formula(x, apply, select))
+    kernel = in_float64(lambda x: formula(x, numpy_apply, select))
     return unary(
         name,
         doc,

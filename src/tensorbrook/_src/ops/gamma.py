@@ -1,4 +1,4 @@
-"""The gamma function and its relatives. All but `lgamma` and `digamma` need SciPy."""
+"""The gamma function and its relatives. All but `lgamma` and its first derivatives need SciPy."""
 
 from __future__ import annotations
 
@@ -9,18 +9,27 @@ from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import shapes
+from tensorbrook._src.core import dtypes, ir, shapes
 from tensorbrook._src.core.conversion import convert_alike, convert_to_tensor
 from tensorbrook._src.core.dtypes import FLOATS
 from tensorbrook._src.core.op import Call, Op, Rule
 from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import arithmetic, reductions, special, transcendental
 from tensorbrook._src.ops.elementwise import Unary, binary, unbroadcast
-from tensorbrook._src.ops.formulas import by_formula, horner, in_float64, scipy_special
+from tensorbrook._src.ops.formulas import (
+    by_formula,
+    horner,
+    in_float64,
+    numpy_apply,
+    scipy_special,
+    select,
+)
 
 # The asymptotic series are exact to float64 from here on; smaller arguments are shifted up.
 _LARGE = 10
 _BERNOULLI = {14: 7 / 6, 12: -691 / 2730, 10: 5 / 66, 8: -1 / 30, 6: 1 / 42, 4: -1 / 30, 2: 1 / 6}
+# The orders of `polygamma` that have a formula here, as gradients of `digamma` need them.
+_LOW_ORDERS = (1, 2, 3, 4)
 
 
 def _lgamma(x: Any, apply: Rule, where: Rule) -> Any:
@@ -64,8 +73,47 @@ def lbeta(x: Any, name: str | None = None) -> Tensor:
     return arithmetic.subtract(reductions.reduce_sum(lgamma(x), -1), total, name)
 
 
+def _low_polygamma(order: int, x: Any, apply: Rule, where: Rule) -> Any:
+    """The first terms of Hurwitz's sum and a series for the rest, reflected for negative x."""
+    z, terms = where(x <= 0, 1 - x, x), _LARGE + 2 * (order - 1)
+
+    def power(base: Any, exponent: int) -> Any:
+        return functools.reduce(operator.mul, [base] * exponent)
+
+    first = functools.reduce(operator.add, (power(1 / (z + n), order + 1) for n in range(terms)))
+    step = 1 / (z + terms)
+    weights = [b * math.comb(n + order - 1, n) / order for n, b in _BERNOULLI.items()]
+    rest = (horner([*weights, 1 / order], step * step) + 0.5 * step) * power(step, order)
+    size = math.factorial(order) * (first + rest)
+    # Each derivative of pi * cot(pi * x) is a polynomial in that cotangent.
+    derivative = np.array([math.pi, 0])
+    for _ in range(order):
+        derivative = -math.pi * np.convolve(np.polyder(derivative), [1, 0, 1])
+    fraction = x - apply("round", x)
+    is_half = apply("equal", apply("abs", fraction), 0.5)
+    cotangent = where(is_half, 0, 1 / apply("tan", math.pi * fraction))
+    reflected = -size - horner(derivative.tolist(), cotangent)
+    return where(x <= 0, reflected, size if order % 2 else -size)
+
+
+def _low_order(a: np.ndarray | None) -> int | None:
+    """The order, if all elements have the same low one."""
+    if a is None or not a.size or (order := float(a.flat[0])) not in _LOW_ORDERS:
+        return None
+    return int(order) if (a == order).all() else None
+
+
 def _polygamma_kernel(a: np.ndarray, x: np.ndarray) -> np.ndarray:
+    if order := _low_order(a):
+        return _low_polygamma(order, np.broadcast_arrays(a, x)[1], numpy_apply, select)
     return np.where((a >= 0) & (a == np.floor(a)), scipy_special().polygamma(a, x), np.nan)
+
+
+def _lower_polygamma(a: ir.Value, x: ir.Value) -> ir.Value:
+    if not (order := _low_order(a.known)):
+        raise ir.Unsupported(f"its order is not a constant from 1 to {_LOW_ORDERS[-1]}")
+    y = _low_polygamma(order, ir.cast(x, dtypes.float64), ir.apply, ir.where)
+    return ir.broadcast(y, np.broadcast_shapes(a.shape, x.shape))
 
 
 def _zeta_kernel(x: np.ndarray, q: np.ndarray) -> np.ndarray:
@@ -90,12 +138,17 @@ def _gamma_density(a: Tensor, x: Tensor) -> Tensor:
     return transcendental.exp(special.xlogy(a - 1.0, x) - x - lgamma(a))
 
 
-def _of_two(name: str, kernel: Rule, gradient: Any, inputs: str = "a: T, x: T") -> Rule:
-    return binary(name, "", in_float64(kernel), FLOATS, gradient, None, f"({inputs}) -> z: T")
+def _of_two(
+    name: str, kernel: Rule, gradient: Any, inputs: str = "a: T, x: T", lower: Rule | None = None
+) -> Rule:
+    return binary(name, "", in_float64(kernel), FLOATS, gradient, lower, f"({inputs}) -> z: T")
 
 
 _polygamma = _of_two(
-    "Polygamma", _polygamma_kernel, (None, lambda g, a, x, z: g * polygamma(a + 1.0, x))
+    "Polygamma",
+    _polygamma_kernel,
+    (None, lambda g, a, x, z: g * polygamma(a + 1.0, x)),
+    lower=_lower_polygamma,
 )
 _zeta = _of_two(
     "Zeta", _zeta_kernel, (None, lambda g, x, q, z: -g * x * zeta(x + 1.0, q)), "x: T, q: T"
