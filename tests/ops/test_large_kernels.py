@@ -37,6 +37,36 @@ def test_suppression_over_several_groups(agree, rng, most, limit):
     agree(lambda tf: tf.image.non_max_suppression(boxes, scores, most, limit, 5.0))
 
 
+def scattered_boxes(rng, *shape):
+    corners = rng.random((*shape, 2), np.float32)
+    return np.concatenate([corners, corners + rng.random((*shape, 2), np.float32) * 0.3], -1)
+
+
+@pytest.mark.parametrize("most", [1, 10, 60])
+@pytest.mark.parametrize(("limit", "sigma"), [(0.02, 0.0), (0.5, 0.0), (1.0, 0.05), (1.0, 0.5)])
+def test_suppression_among_many_candidates(agree, rng, most, limit, sigma):
+    boxes, scores = scattered_boxes(rng, 6000), rng.random(6000, np.float32)
+    arguments = boxes, scores, most, limit, 0.01, sigma
+    agree(lambda tf: tf.image.non_max_suppression_with_scores(*arguments), 1e-5)
+
+
+@pytest.mark.parametrize("box_sets", [1, 7])
+@pytest.mark.parametrize(("per_class", "size"), [(1, 20), (5, 12), (100, 100)])
+@pytest.mark.parametrize("limit", [0.02, 0.5])
+def test_combined_suppression_among_many_candidates(agree, rng, box_sets, per_class, size, limit):
+    boxes = scattered_boxes(rng, 2, 900, box_sets)
+    scores = rng.permutation(2 * 900 * 7).reshape(2, 900, 7).astype("f")
+    arguments = boxes, scores, per_class, size, limit, 50.0
+    agree(lambda tf: tf.image.combined_non_max_suppression(*arguments))
+
+
+@pytest.mark.parametrize("width", [1, 4, 50])
+def test_ctc_decoders_on_long_inputs(agree, rng, width):
+    logits, lengths = rng.normal(0, 3, (40, 6, 8)).astype("f"), [40, 0, 1, 17, 33, 40]
+    agree(lambda tf: tf.nn.ctc_greedy_decoder(logits, lengths, width > 1), 1e-5)
+    agree(lambda tf: tf.nn.ctc_beam_search_decoder(logits, lengths, width), 1e-4)
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64", "float16", "int32", "uint32", "int8"])
 @pytest.mark.parametrize("shape", [(1, 5000), (7, 300), (90, 20)])
 @pytest.mark.parametrize("distinct", [1, 6, 4000])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -32,12 +33,17 @@ def array_product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return array_product(a.reshape(math.prod(rows), depth), b).reshape(*rows, b.shape[1])
     if not _SHARED_BY_BLAS <= size < _WORTH_SHARING:
         return multiply(a, b)
+    return on_one_thread(multiply, a, b)
+
+
+def on_one_thread(function: Callable[..., Any], *arrays: np.ndarray, **attrs: Any) -> Any:
+    """Call a function while BLAS, and so LAPACK, shares out no work."""
     # A count of 1 may be another thread's doing, and is left for that thread to undo.
     counts = [(each, count) for each in _libraries() if (count := each.num_threads) > 1]
     try:
         for library, _ in counts:
             library.set_num_threads(1)
-        return multiply(a, b)
+        return function(*arrays, **attrs)
     finally:
         for library, count in counts:
             library.set_num_threads(count)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,8 @@ from tensorbrook._src.ops import casts
 Overlap = Callable[[np.ndarray, np.ndarray], np.ndarray]
 # So many candidates are compared with each other at once.
 _GROUP = 128
+# For each result, so many of the best candidates are tried before the rest are looked at.
+_LEADERS = 8
 
 
 def _intersection_over_union(boxes: np.ndarray) -> Overlap:
@@ -65,16 +67,23 @@ def _suppress(
     return chosen[:most]
 
 
-def _select(
-    overlap: Overlap, scores: np.ndarray, most: Any, limit: Any, floor: Any, sigma: Any = 0
+def _leaders(scores: np.ndarray, most: int, floor: Any) -> Iterator[tuple[np.ndarray, Any]]:
+    """Ever more of the best candidates, each time with the best score of the others.
+
+    The last time there are no others, and that is None.
+    """
+    left, count = (scores > floor).nonzero()[0], _LEADERS * most + _GROUP
+    own = scores[left]
+    while 4 * count < len(left):
+        bound = np.partition(own, -count)[-count]
+        yield left[own > bound], bound
+        count *= _LEADERS
+    yield left, None
+
+
+def _soften(
+    overlap: Overlap, scores: np.ndarray, left: np.ndarray, most: int, floor: Any, sigma: Any
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The chosen boxes and their scores. With a `sigma`, overlap lowers a score (Soft-NMS)."""
-    if (most := int(most)) < 0 or sigma < 0:
-        raise ValueError(f"the output size {most} and the sigma {sigma} must not be negative")
-    left = (scores > floor).nonzero()[0]
-    if not sigma:
-        kept = _suppress(overlap, scores, left, most, limit)
-        return kept.astype(np.int32), scores[kept]
     chosen: list[int] = []
     scores = scores.copy()
     while len(left) and len(chosen) < most:
@@ -86,9 +95,34 @@ def _select(
     return np.array(chosen, np.int32), scores[chosen]
 
 
-def _select_boxes(boxes: np.ndarray, scores: np.ndarray, most: Any, limit: Any, *rest: Any) -> Any:
+def _select(
+    overlap: Overlap, scores: np.ndarray, most: Any, limit: Any, floor: Any, sigma: Any = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """The chosen boxes and their scores. With a `sigma`, overlap lowers a score (Soft-NMS)."""
+    if (most := int(most)) < 0 or sigma < 0:
+        raise ValueError(f"the output size {most} and the sigma {sigma} must not be negative")
+    for left, bound in _leaders(scores, most, floor):
+        if not sigma:
+            chosen = _suppress(overlap, scores, left, most, limit)
+            kept = scores[chosen]
+        else:
+            # Overlap moves a score towards zero, so one of the others may rise as far as that.
+            lowest = floor if bound is None else max(bound, 0)
+            chosen, kept = _soften(
+                overlap, scores, left[scores[left] > lowest], most, lowest, sigma
+            )
+        if len(chosen) == most:
+            break
+    return chosen.astype(np.int32), kept
+
+
+def _check_limit(limit: Any) -> None:
     if not 0 <= float(limit) <= 1:
         raise ValueError(f"iou_threshold must be in [0, 1], not {limit}")
+
+
+def _select_boxes(boxes: np.ndarray, scores: np.ndarray, most: Any, limit: Any, *rest: Any) -> Any:
+    _check_limit(limit)
     return _select(_intersection_over_union(boxes), scores, most, limit, *rest)
 
 
@@ -240,28 +274,43 @@ class CombinedNonMaxSuppression(NamedTuple):
     valid_detections: Tensor
 
 
+def _detections(
+    boxes: np.ndarray, scores: np.ndarray, per_class: int, size: int, limit: Any, floor: Any
+) -> np.ndarray:
+    """Of one image, best first. Each is a row: the box, the score and the class."""
+    for left, _ in _leaders(scores.ravel(), size, floor):
+        anchors, kinds = np.divmod(left, max(scores.shape[1], 1))
+        own_boxes, own_scores = boxes[anchors, kinds], scores[anchors, kinds]
+        overlap = _intersection_over_union(own_boxes)
+        by_class = np.split(kinds.argsort(kind="stable"), np.bincount(kinds).cumsum()[:-1])
+        chosen = np.concatenate(
+            [_suppress(overlap, own_scores, each, min(per_class, size), limit) for each in by_class]
+        )
+        if len(chosen) >= size:
+            break
+    best = chosen[(-own_scores[chosen]).argsort(kind="stable")[:size]]
+    return np.column_stack([own_boxes[best], own_scores[best], kinds[best]])
+
+
 def _combined_kernel(
     boxes: np.ndarray,
     scores: np.ndarray,
     per_class: Any,
     size: Any,
-    *limits: Any,
+    limit: Any,
+    floor: Any,
     pad_per_class: bool,
     clip_boxes: bool,
 ) -> list[np.ndarray]:
-    batch, _, classes = scores.shape
+    (batch, _, classes), per_class, size = scores.shape, int(per_class), int(size)
+    _check_limit(limit)
+    if min(per_class, size) < 0:
+        raise ValueError(f"the output sizes {per_class} and {size} must not be negative")
     size = min(size, per_class * classes) if pad_per_class else size
     boxes = np.broadcast_to(boxes, (*scores.shape, 4))
-    # Each detection is a row: the box, the score and the class.
     rows, counts = np.zeros((batch, size, 6), np.float32), np.zeros(batch, np.int32)
     for image in range(batch):
-        found = [np.zeros((0, 6))]
-        for kind in range(classes):
-            own = boxes[image, :, kind]
-            chosen, kept = _select_boxes(own, scores[image, :, kind], per_class, *limits)
-            found.append(np.column_stack([own[chosen], kept, np.full(len(kept), kind)]))
-        every = np.concatenate(found)
-        best = every[np.argsort(-every[:, 4], kind="stable")[:size]]
+        best = _detections(boxes[image], scores[image], per_class, size, limit, floor)
         rows[image, : len(best)], counts[image] = best, len(best)
     return [
         rows[..., :4].clip(0, 1) if clip_boxes else rows[..., :4],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,11 @@ from tensorbrook._src.core import dtypes, shapes
 from tensorbrook._src.core.op import Rule
 from tensorbrook._src.core.shapes import Dim, Dims
 from tensorbrook._src.core.tensor import Tensor
+from tensorbrook._src.ops import blas
+
+# LAPACK shares out work on matrices from this many elements on. It waits for its threads many times
+# in one call, which repays only from about this many multiplications.
+_SHARED_BY_LAPACK, _WORTH_SHARING = 1 << 12, 1 << 26
 
 
 def split(x: Tensor, what: str = "the input") -> tuple[Dims, Dim, Dim]:
@@ -43,7 +49,11 @@ def lapack(kernel: Rule) -> Rule:
         dtype = arrays[0].dtype
         if dtypes.OF_STORAGE[dtype] in dtypes.HALVES:
             arrays = tuple(each.astype(np.float32) for each in arrays)
-        result = kernel(*arrays, **attrs)
+        size = max(math.prod(each.shape[-2:]) for each in arrays)
+        if size >= _SHARED_BY_LAPACK and size * min(arrays[0].shape[-2:]) < _WORTH_SHARING:
+            result = blas.on_one_thread(kernel, *arrays, **attrs)
+        else:
+            result = kernel(*arrays, **attrs)
         if isinstance(result, tuple):
             return [np.asarray(each, dtype) for each in result]
         return np.asarray(result, dtype)

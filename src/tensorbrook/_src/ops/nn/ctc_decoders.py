@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,13 +42,14 @@ def _greedy_kernel(
 ) -> list[np.ndarray]:
     ctc.check_lengths(lengths, len(inputs))
     blank = range(inputs.shape[2])[blank_index]
-    rows, costs = [], np.empty((len(lengths), 1), inputs.dtype)
-    for row, length in enumerate(lengths):
-        logits = inputs[:length, row]
-        best = _without_repeats(logits.argmax(1)) if merge_repeated else logits.argmax(1)
-        rows.append(best[best != blank].tolist())
-        costs[row] = -logits.max(1).sum()
-    return [*_sparse_parts(rows), costs]
+    best, is_used = inputs.argmax(2).T, np.arange(len(inputs)) < lengths[:, None]
+    peaks = np.take_along_axis(inputs, best.T[..., None], 2)[..., 0].T
+    kept = is_used & (best != blank)
+    if merge_repeated:
+        kept[:, 1:] &= best[:, 1:] != best[:, :-1]
+    indices = np.column_stack([kept.nonzero()[0], kept.cumsum(1)[kept] - 1])
+    shape = np.array([len(lengths), kept.sum(1).max(initial=0)], np.int64)
+    return [indices, best[kept], shape, -np.where(is_used, peaks, 0).sum(1, keepdims=True)]
 
 
 GREEDY = Op(
@@ -62,33 +63,76 @@ GREEDY = Op(
 )
 
 
-def _beam_search(logs: np.ndarray, width: int) -> tuple[list[tuple[int, ...]], np.ndarray]:
+def _best_first(scores: np.ndarray, count: int) -> np.ndarray:
+    """The places of the `count` greatest. Ties go to the first."""
+    costs = -scores
+    if len(costs) <= count:
+        return costs.argsort(kind="stable")
+    places = (~(costs > np.partition(costs, count - 1)[count - 1])).nonzero()[0]
+    return places[costs[places].argsort(kind="stable")[:count]]
+
+
+def _prune(
+    scores: np.ndarray, size: int, width: int, children: Any, parents: Any, labels: Any
+) -> None:
+    """Rule out the longer prefixes that TensorFlow never tries, so as to find the same paths.
+
+    `scores` has those of the beam's `size` prefixes, and then of each with each label. TensorFlow
+    takes them in that order, and does not extend a prefix that was pushed out of the beam by the
+    time its parent comes to it.
+    """
+    if len(scores) <= width:
+        return
+    grown, last_kept = scores[size:].reshape(size, -1), np.partition(scores, -width)[-width]
+    at_risk = (parents < children) & (scores[children] < last_kept)
+    dropped = set()
+    for parent, label, child in sorted(np.stack([parents, labels, children], 1)[at_risk].tolist()):
+        earlier = scores[: size + parent * grown.shape[1] + label]
+        if parent not in dropped and np.count_nonzero(earlier > scores[child]) >= width:
+            grown[child] = -np.inf
+            dropped.add(child)
+
+
+def _beam_search(logs: np.ndarray, width: int) -> tuple[Iterator[list[int]], np.ndarray]:
     """The likeliest prefixes, best first, with their log-probabilities. The blank is last."""
-    prefixes: list[tuple[int, ...]] = [()]
+    classes = logs.shape[1]
+    # A prefix has a number, and a code: the number of its parent * classes + its last label.
+    # The empty one has the number 0, no parent, and the blank for a label.
+    numbers, codes, beam = {-1: 0}, np.full(1, -1), np.zeros(1, int)
     # The log-probabilities of each prefix, by whether its alignment so far ends in a blank.
-    on_blank, on_label = np.zeros(1), np.full(1, -np.inf)
+    on_blank, on_label, either = np.zeros(1), np.full(1, -np.inf), np.zeros(1)
     for frame in logs:
-        either, places = np.logaddexp(on_blank, on_label), {p: i for i, p in enumerate(prefixes)}
-        grown, stayed = either[:, None] + frame[:-1], np.full(len(prefixes), -np.inf)
-        for index, prefix in enumerate(prefixes):
-            if prefix:
-                grown[index, prefix[-1]] = on_blank[index] + frame[prefix[-1]]
-                stayed[index] = on_label[index] + frame[prefix[-1]]
-        for index, prefix in enumerate(prefixes):
-            if prefix and prefix[:-1] in places:
-                same = places[prefix[:-1]], prefix[-1]
-                stayed[index], grown[same] = np.logaddexp(stayed[index], grown[same]), -np.inf
-        on_label = np.concatenate([stayed, grown.ravel()])
-        on_blank = np.concatenate([either + frame[-1], np.full(grown.size, -np.inf)])
-        scores = np.logaddexp(on_blank, on_label)
-        best = np.argsort(-scores, kind="stable")[:width]
-        best = best[(scores[best] > -np.inf) | (best < len(prefixes))]
-        on_blank, on_label, old = on_blank[best], on_label[best], prefixes
-        prefixes = []
-        for index in best.tolist():
-            parent, label = divmod(index - len(old), max(len(frame) - 1, 1))
-            prefixes.append(old[index] if index < len(old) else (*old[parent], label))
-    return prefixes, np.logaddexp(on_blank, on_label)
+        (parents, last), size = np.divmod(codes, classes), len(beam)
+        grown, stayed = either[:, None] + frame, on_label + frame[last]
+        grown[np.arange(size), last] = on_blank + frame[last]
+        # A prefix whose parent is in the beam has two ways to get there.
+        order = beam.argsort()
+        places = order.take(beam.searchsorted(parents, sorter=order), mode="clip")
+        twice = (beam[places] == parents).nonzero()[0]
+        same = places[twice], last[twice]
+        stayed[twice], grown[same] = np.logaddexp(stayed[twice], grown[same]), -np.inf
+        grown[:, -1], on_blank = -np.inf, either + frame[-1]
+        scores = np.concatenate([np.logaddexp(on_blank, stayed), grown.ravel()])
+        _prune(scores, size, width, twice, *same)
+        best = _best_first(scores, width)
+        best = best[(scores[best] > -np.inf) | (best < size)]
+        is_old, either = best < size, scores[best]
+        on_blank = np.where(is_old, on_blank.take(best, mode="clip"), -np.inf)
+        on_label = np.where(is_old, stayed.take(best, mode="clip"), either)
+        rows, labels = np.divmod(best - size, classes)
+        longer = beam.take(rows, mode="clip") * classes + labels
+        codes = np.where(is_old, codes.take(best, mode="clip"), longer)
+        beam = np.array([numbers.setdefault(code, len(numbers)) for code in codes.tolist()], int)
+    code_of = list(numbers)
+
+    def spell(number: int) -> list[int]:
+        labels = []
+        while number:
+            number, label = divmod(code_of[number], classes)
+            labels.append(label)
+        return labels[::-1]
+
+    return map(spell, beam.tolist()), either
 
 
 def _beam_kernel(
@@ -99,8 +143,8 @@ def _beam_kernel(
     paths: list[list[Any]] = [[] for _ in range(top_paths)]
     for row, length in enumerate(lengths):
         prefixes, found = _beam_search(logs[:length, row], beam_width)
-        if not 0 < top_paths <= len(prefixes):
-            raise ValueError(f"{top_paths} paths were asked for, but the beam has {len(prefixes)}")
+        if not 0 < top_paths <= len(found):
+            raise ValueError(f"{top_paths} paths were asked for, but the beam has {len(found)}")
         scores[row] = found[:top_paths]
         for rows, prefix in zip(paths, prefixes):
             rows.append(_without_repeats(prefix).tolist() if merge_repeated else prefix)

@@ -62,7 +62,7 @@ def _at_separator(separator: bytes, maxsplit: int) -> Callable[[bytes], list[byt
 
 def _at_any_byte(delimiters: bytes, skip_empty: bool) -> Callable[[bytes], list[bytes]]:
     if not delimiters:
-        return lambda text: [text[i : i + 1] for i in range(len(text))]
+        return lambda text: memoryview(text).cast("c").tolist()  # type: ignore[return-value]
     first = delimiters[:1]
     unify = bytes.maketrans(delimiters, first * len(delimiters))
     return lambda text: [

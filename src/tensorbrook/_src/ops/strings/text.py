@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import operator
 from collections.abc import Callable
@@ -118,12 +119,14 @@ def _segment_join(x: np.ndarray, ids: np.ndarray, count: np.ndarray, separator: 
         raise ValueError(f"segment ids must be in [0, {count}), not {ids.min()} to {ids.max()}")
     inner = x.shape[ids.ndim :]
     width = math.prod(inner)
-    result, groups = np.full(int(count) * width, b"", object), dict[int, list[bytes]]()
-    for segment, row in zip(items(ids), x.reshape(ids.size, width).tolist()):
-        for index, text in enumerate(row, segment * width):
-            groups.setdefault(index, []).append(text)
-    for index, group in groups.items():
-        result[index] = as_bytes(separator).join(group)
+    # Each item's place in the result. Sorting by it brings together what is joined.
+    places = (ids.reshape(-1, 1).astype(np.int64) * width + np.arange(width)).ravel()
+    order = places.argsort(kind="stable")
+    places, texts, join = places[order], items(x.ravel()[order]), as_bytes(separator).join
+    starts = np.diff(places, prepend=-1).nonzero()[0]
+    edges = itertools.pairwise([*items(starts), len(texts)])
+    result = np.full(int(count) * width, b"", object)
+    result[places[starts]] = array_of(join(texts[start:stop]) for start, stop in edges)
     return result.reshape(int(count), *inner)
 
 
