@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 
 import pytest
 
@@ -17,6 +18,14 @@ def private_compile_cache(tmp_path_factory):
 def ctrl_c_interrupts():
     """A shell's background job starts with SIGINT ignored, so tests that send it would hang."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def no_leftover_caching_device():
+    """TensorFlow leaves one when a traced map_fn or scan raises, and later strategies fail."""
+    yield
+    if scopes := sys.modules.get("tensorflow.python.ops.variable_scope"):
+        scopes.get_variable_scope()._caching_device = None
 
 
 @pytest.fixture(scope="session")

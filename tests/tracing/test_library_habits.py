@@ -103,8 +103,7 @@ def test_a_dict_subclass_with_another_constructor_keeps_its_items(tf):
     assert tf.nest.map_structure(abs, Labelled(a=-1)) == {"a": 1}
 
 
-@pytest.mark.parametrize(("traced", "expected"), [(False, [1, 2, 3]), (True, [3, 1, 2])])
-def test_the_order_of_a_custom_gradients_variables(tf, traced, expected):
+def places_among_a_custom_gradients_variables(tf, traced):
     c, a, b = variables = [tf.Variable(1.0, name=name) for name in "cab"]
 
     @tf.custom_gradient
@@ -116,7 +115,16 @@ def test_the_order_of_a_custom_gradients_variables(tf, traced, expected):
             y = product(tf.constant(1.0))
         return tape.gradient(y, variables)
 
-    assert (tf.function(gradients) if traced else gradients)() == expected
+    return (tf.function(gradients) if traced else gradients)()
+
+
+def test_a_traced_custom_gradient_gets_its_variables_by_name(tf):
+    assert places_among_a_custom_gradients_variables(tf, traced=True) == [3, 1, 2]
+
+
+def test_an_eager_custom_gradient_gets_its_variables_by_age():
+    """TensorFlow's order follows their addresses, so it differs between runs."""
+    assert places_among_a_custom_gradients_variables(tensorbrook, traced=False) == [1, 2, 3]
 
 
 def test_an_integer_result_of_a_custom_gradient_gets_zeros(tf):

@@ -60,7 +60,7 @@ class _VariableFinder:
                 self.found.setdefault(id(tensor.contents), (variable_of(tensor), tensor))
 
     def in_order(self, by_name: bool) -> list[tuple[Any, Tensor]]:
-        """Gradient functions rely on TensorFlow's order: by name in a graph, and else by age."""
+        """By name in a graph, as in TensorFlow. Its eager order is arbitrary; ours is by age."""
         by_age = sorted(self.found.values(), key=lambda pair: pair[0]._serial_number)
         return sorted(by_age, key=lambda pair: pair[0].name) if by_name else by_age
 
