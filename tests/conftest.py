@@ -33,12 +33,16 @@ def oracle():
     """Real TensorFlow."""
     import tensorflow
 
+    # Unless it is set, this is off for good if the first test to use TensorFlow builds a graph.
+    tensorflow.config.set_soft_device_placement(True)
     return tensorflow
 
 
 @pytest.fixture(params=["tensorbrook", "tensorflow"])
 def tf(request):
     """Each runtime in turn, so that a test's expectations are checked against TensorFlow too."""
+    if request.param == "tensorflow":
+        return request.getfixturevalue("oracle")
     return __import__(request.param)
 
 
