@@ -134,6 +134,8 @@ class Builder:
         self.written: dict[Any, Value] = {}
         # The `Failure` bits of the checks so far; None stands for zero.
         self.status: Value | None = None
+        # What the lowering that made a value tells the lowerings that use it.
+        self.notes: dict[Value, Any] = {}
         self._existing: dict[tuple[Any, ...], Value] = {}
 
     @contextmanager

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from functools import partial
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,27 @@ _SELU_SCALE, _SELU_FLOOR = 1.0507009873554805, 1.7580993408473768
 _FUNCTIONS = "maximum minimum abs exp expm1 log1p".split()
 _IR = SimpleNamespace(where=ir.where, **{name: partial(ir.apply, name) for name in _FUNCTIONS})
 _NUMPY = SimpleNamespace(where=select, **{name: getattr(np, name) for name in _FUNCTIONS})
+
+
+class Routed(NamedTuple):
+    """A note on a max pool's gradient: `route` sent each of `g` to where `x` equals that of `y`."""
+
+    route: Callable[[ir.Value], ir.Value]
+    g: ir.Value
+    x: ir.Value
+    y: ir.Value
+
+
+def _before_routing(gate: Rule) -> Rule:
+    """Gating the pooled gradient gives the same, and the large activations need not be kept."""
+
+    def lower(g: ir.Value, x: ir.Value) -> ir.Value:
+        note = ir.active_builder().notes.get(g)
+        if isinstance(note, Routed) and note.x is x:
+            return note.route(gate(note.g, note.y))
+        return gate(g, x)
+
+    return lower
 
 
 def _define(
@@ -64,6 +85,7 @@ def _activation(
     curvature: Callable[[Tensor], Tensor] | None = None,
     *,
     from_output: bool = False,
+    gates: bool = False,
     attrs: str = "",
     kernels: tuple[Rule | None, Rule | None] = (None, None),
 ) -> Op:
@@ -71,6 +93,7 @@ def _activation(
 
     `backprop` takes a gradient and the activation's input, or its output if `from_output`.
     `curvature` is the derivative in that second argument of the factor that `backprop` applies.
+    One that `gates` only passes each element of a gradient, or replaces it by zero.
     """
 
     def second_order(call: Call, g: Tensor) -> list[Tensor | None]:
@@ -91,6 +114,8 @@ def _activation(
         second_order,
         kernels[1],
     )
+    if gates and backward.lower:
+        backward.lower = _before_routing(backward.lower)
     signature = f"{name}(features: T{attrs}) -> activations: T"
     return _define(signature, types, formula, first_order, kernels[0])
 
@@ -125,6 +150,7 @@ RELU = _activation(
     lambda xp, x: xp.maximum(x, 0),
     lambda xp, g, x: xp.where(x > 0, g, 0),
     from_output=True,
+    gates=True,
     kernels=(lambda x: np.maximum(x, x.dtype.type(0)), _relu_backprop_kernel),
 )
 RELU6 = _activation(
@@ -133,6 +159,7 @@ RELU6 = _activation(
     lambda xp, x: xp.minimum(xp.maximum(x, 0), 6),
     lambda xp, g, x: xp.where((x > 0) & (x < 6), g, 0),
     from_output=True,
+    gates=True,
 )
 LEAKY_RELU = _activation(
     "LeakyRelu",

@@ -17,7 +17,7 @@ from tensorbrook._src.core.tensor import Tensor
 from tensorbrook._src.ops import creation, shaping
 from tensorbrook._src.ops.elementwise import in_float32
 from tensorbrook._src.ops.nn import windows
-from tensorbrook._src.ops.nn.activations import selected
+from tensorbrook._src.ops.nn.activations import Routed, selected
 from tensorbrook._src.ops.nn.windows import Axis
 
 
@@ -132,7 +132,13 @@ def _max_backprop_kernel(x: np.ndarray, y: np.ndarray, g: np.ndarray, **attrs: A
 
 def _lower_max_backprop(x: ir.Value, y: ir.Value, g: ir.Value, **attrs: Any) -> ir.Value:
     axes = _axes(x.shape, **attrs)
-    return _lower_overlap(ir.where(_lower_first_maxima(x, y, axes), _for_window(g), 0), axes)
+
+    def route(g: ir.Value) -> ir.Value:
+        return _lower_overlap(ir.where(_lower_first_maxima(x, y, axes), _for_window(g), 0), axes)
+
+    result = route(g)
+    ir.active_builder().notes[result] = Routed(route, g, x, y)
+    return result
 
 
 def _max_backprop_dims(x: Tensor, y: Tensor, g: Tensor, **attrs: Any) -> Dims:
