@@ -161,6 +161,24 @@ def test_slow_kernels_turn_native_on_large_tensors(agree, rng, monkeypatch, name
     assert eager_kernels._compiled
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("batch", [(), (2,)])
+def test_thin_products_turn_native(agree, rng, monkeypatch, batch, dtype):
+    monkeypatch.setattr(eager_kernels, "_compiled", {})
+    a, b = (rng.normal(size=(*batch, rows, 19)).astype(dtype) for rows in (1001, 1203))
+    a[..., 0, 0], b[..., 0, 0] = np.inf, 0
+    for _ in range(7):
+        agree(lambda tf: tf.matmul(a, b, transpose_b=True)[..., ::100, :], 1e-5)
+    assert eager_kernels._compiled
+
+
+def test_blas_keeps_views_and_products_with_only_long_sides(monkeypatch):
+    monkeypatch.setattr(eager_kernels, "_runners", {})
+    square, thin = tb.ones([512, 512]), tb.ones([512, 40])
+    assert (square @ square)[0, 0] == (tb.transpose(thin) @ square)[0, 0] == 512
+    assert not eager_kernels._runners
+
+
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
 def test_arithmetic_on_halves_turns_native(agree, rng, monkeypatch, dtype):
     monkeypatch.setattr(eager_kernels, "_runners", {})

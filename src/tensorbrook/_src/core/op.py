@@ -53,6 +53,7 @@ class Op:
         contents: From the input tensors to the `contents` of resource and variant outputs.
         prefers_native: The generated kernel is much faster, so hot eager calls should use it.
         native_from: It is so only if the first or last input has at least this many elements.
+        native_if: A further test, of the inputs' arrays.
         slow_in_halves: It is so for large tensors of 16-bit floats, which NumPy takes one by one.
     """
 
@@ -77,6 +78,7 @@ class Op:
         contents: Rule | None = None,
         prefers_native: bool = False,
         native_from: int | None = None,
+        native_if: Rule | None = None,
         slow_in_halves: bool = False,
     ) -> None:
         self.signature = Signature(
@@ -90,6 +92,7 @@ class Op:
         self.sparse_gradient, self.optional_gradients = sparse_gradient, optional_gradients
         self.prefers_native = prefers_native
         self._native_from = 0 if prefers_native else native_from
+        self._native_if = native_if
         self._slow_in_halves = slow_in_halves and lower is not None
         outputs = self.signature.outputs
         self.single_output = len(outputs) == 1 and outputs[0].count_name is None
@@ -144,6 +147,7 @@ class Op:
             if (
                 least is not None
                 and max(arrays[0].size, arrays[-1].size) >= least
+                and (self._native_if is None or self._native_if(*arrays))
                 and Op.accelerator
             ):
                 return Op.accelerator(self, inputs, attrs)

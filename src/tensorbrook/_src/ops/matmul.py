@@ -10,7 +10,8 @@ import numpy as np
 
 from tensorbrook._src.core import dtypes, ir, shapes, static
 from tensorbrook._src.core.conversion import convert_alike, convert_to_indices, convert_to_tensor
-from tensorbrook._src.core.op import Call, Op
+from tensorbrook._src.core.dtypes import OF_STORAGE
+from tensorbrook._src.core.op import NATIVE_FROM, Call, Op
 from tensorbrook._src.core.shapes import Dims
 from tensorbrook._src.core.tensor import EagerTensor, Operators, Tensor
 from tensorbrook._src.ops import (
@@ -26,6 +27,8 @@ from tensorbrook._src.ops import (
 from tensorbrook._src.ops.blas import array_product
 from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops.elementwise import unbroadcast
+
+_LONG_SIDE = 512
 
 
 def _product_dims(a: Dims, b: Dims, flip_a: bool, flip_b: bool) -> Dims:
@@ -43,6 +46,14 @@ def _lower_product(a: ir.Value, b: ir.Value, flip_a: bool, flip_b: bool) -> ir.V
     return ir.dot(
         ir.move_axis(a, -1, -2) if flip_a else a, ir.move_axis(b, -1, -2) if flip_b else b
     )
+
+
+def _beats_blas(a: np.ndarray, b: np.ndarray) -> bool:
+    """BLAS repays its packing only if every side is long. It also reads a view without a copy."""
+    if OF_STORAGE[a.dtype] in dtypes.HALVES:
+        return True
+    thin = min(a.shape[-2:] + b.shape[-2:]) < _LONG_SIDE
+    return thin and a.dtype.kind == "f" and a.flags.c_contiguous and b.flags.c_contiguous
 
 
 def _matmul_kernel(
@@ -91,7 +102,8 @@ MATMUL = Op(
         a, b, transpose_a, transpose_b
     ),
     types=dtypes.NUMBERS,
-    slow_in_halves=True,
+    native_from=NATIVE_FROM,
+    native_if=_beats_blas,
     self_checking=True,
 )
 
@@ -157,7 +169,8 @@ BATCH_MATMUL = Op(
     gradient=_batch_gradient,
     lower=lambda x, y, adj_x, adj_y, **hints: _lower_product(x, y, adj_x, adj_y),
     types=dtypes.NUMBERS,
-    slow_in_halves=True,
+    native_from=NATIVE_FROM,
+    native_if=_beats_blas,
     self_checking=True,
 )
 MIXED_BATCH_MATMUL = Op(
