@@ -13,7 +13,7 @@ import pytest
 
 import tensorbrook as tf
 from tensorbrook._src.compiler import cache
-from tensorbrook._src.compiler.llvm import jit as linker
+from tensorbrook._src.compiler.llvm import jit as linker, pool
 from tensorbrook._src.core import settings
 
 
@@ -120,6 +120,20 @@ def test_threads_may_call_one_function(monkeypatch):
             lambda k: float(function(tf.fill([128, 128], k % 3 * 1.0))), range(60)
         )
     assert list(results) == [(k % 3) ** 3 * 128.0**4 for k in range(60)]
+
+
+def test_a_map_that_fills_the_cores_leaves_the_pool_to_others(monkeypatch):
+    monkeypatch.setattr(settings, "intra_op_threads", 2)
+    function, x = jit(lambda x: x @ x), tf.ones([300, 300])
+
+    def is_shared_out():
+        pool._the_pool().seats[0, pool._END] = -1
+        assert function(x)[0, 0] == 300
+        return pool._the_pool().seats[0, pool._END] != -1
+
+    assert is_shared_out()
+    on_a_worker = lambda _: tf.numpy_function(is_shared_out, [], tf.bool)
+    assert not next(iter(tf.data.Dataset.range(1).map(on_a_worker, tf.data.AUTOTUNE)))
 
 
 def test_a_forked_child_gets_its_own_pool():

@@ -191,7 +191,14 @@ def _check_dtype(what: str, array: np.ndarray, expected: DType) -> None:
 
 
 def _table_op(signature: str, kernel: Any, shape: Any = lambda *inputs, **attrs: []) -> Op:
-    return Op(signature, kernel=kernel, shape=shape, gradient=no_gradient, stateful=True)
+    return Op(
+        signature,
+        kernel=kernel,
+        shape=shape,
+        gradient=no_gradient,
+        stateful=True,
+        self_checking=True,
+    )
 
 
 def _creation_op(name: str, inputs: str = "", attrs: str = "", mutable: bool = True) -> Op:

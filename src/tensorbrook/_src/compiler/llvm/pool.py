@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from tensorbrook._src.compiler import arrays, cache
-from tensorbrook._src.compiler.llvm import jit, target
+from tensorbrook._src.compiler.llvm import jit, solo, target
 from tensorbrook._src.compiler.llvm.floating_point import flushing_denormals
 from tensorbrook._src.compiler.llvm.writer import Function, Module
 
@@ -111,11 +111,16 @@ def _write_worker(module: Module) -> None:
 def _write_run(module: Module) -> None:
     writer = _Writer(module, ["ptr", "ptr", "ptr", "i64", "i64"])
     function, field = writer.function, writer.field
+    module.declarations["@solo_key = external global i8"] = None
     seats, stage, table, tasks, threads = function.arguments
     # With one task each there is nothing to steal, and looking would only move cache lines.
     spare = function.let(f"icmp sgt i64 {tasks}, {threads}")
     reach = function.let(f"select i1 {spare}, i64 {threads}, i64 1")
-    with function.when(writer.swap_if(seats, _IDLE, _RUNNING)):
+    alone = function.call("ptr", "PyThread_tss_get", "ptr @solo_key")
+    with (
+        function.when(f"icmp eq ptr {alone}, null"),
+        function.when(writer.swap_if(seats, _IDLE, _RUNNING)),
+    ):
         with function.loop(0, threads) as turn:
             for word, share in ((_NEXT, turn.counter), (_END, function.add(turn.counter, 1))):
                 bound = function.let(
@@ -163,7 +168,7 @@ class _Pool:
         code, _ = cache.fetch(
             ("pool", processor), lambda: (jit.assemble(module_text(processor), processor), {})
         )
-        self.library = jit.link(code, ["worker", "run"], {})
+        self.library = jit.link(code, ["worker", "run"], {"solo_key": solo.KEY})
         self.seats = arrays.aligned((MOST_THREADS, _SEAT_WORDS), np.dtype(np.int64))
         self.wanted = 1
         # Its threads outlive the interpreter, so neither their code nor their seats may be freed.

@@ -9,17 +9,22 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any
 
-from tensorbrook._src.core import errors, locks
+from tensorbrook._src.compiler.llvm import solo
+from tensorbrook._src.core import errors, locks, settings
 from tensorbrook._src.data.plans.streams import Failure, Stream
 
 # Computing fewer numbers than this is not worth handing an element to another thread.
 WORTH_A_THREAD = 200_000
 _MOST_AHEAD = 1 << 14
+# Enough that the threads keep working while one element is slow, or a batch is put together.
+_QUEUED_PER_THREAD = 4
 _SECONDS_TO_WAIT_FOR_EXIT = 1
 _END = object()
 
 
-def _serve(tasks: SimpleQueue[Any], stopped: list[bool]) -> None:
+def _serve(tasks: SimpleQueue[Any], stopped: list[bool], fills_cores: bool) -> None:
+    if fills_cores:  # The pool's threads would only take cores from this one's fellows.
+        solo.work_alone()
     while (task := tasks.get()) is not None:
         function, arguments, reply = task
         try:
@@ -44,7 +49,7 @@ class Workers:
         """Have `function(*args)` put into `reply`."""
         self._tasks.put((function, args, reply))
         if len(self._threads) < self._limit:
-            shared = self._tasks, self._stopped
+            shared = self._tasks, self._stopped, self._limit >= settings.usable_cpus()
             thread = threading.Thread(target=_serve, args=shared, name="tf.data", daemon=True)
             thread.start()
             self._threads.append(thread)
@@ -102,5 +107,5 @@ def parallel_map(call: Callable[[Any], Any], stream: Stream, count: int, ordered
             workers.submit(reply, call, item)
         return reply
 
-    for reply in read_ahead(map(start, stream), count):
+    for reply in read_ahead(map(start, stream), count * _QUEUED_PER_THREAD):
         yield reply if type(reply) is Failure else reply.get()

@@ -46,7 +46,10 @@ def _both_taps(
 def _weighted(parts: Any, weights: Sequence[Any], interpolates: bool) -> Any:
     if interpolates:  # Unlike a weighted sum, this keeps a flat area exactly flat.
         low, high = parts
-        return low + (high - low) * weights[1]
+        high -= low  # A part is a copy, and reusing it keeps the work in the cache.
+        high *= weights[1]
+        high += low
+        return high
     return functools.reduce(lambda a, b: a + b, (part * w for part, w in zip(parts, weights)))
 
 

@@ -45,6 +45,8 @@ def _token_dims(strings: Tensor, separator: Tensor, **attrs: Any) -> list[Dims]:
 
 def _split_op(name: str, parameters: str, make: Callable[..., Callable[[bytes], Any]]) -> Op:
     def kernel(strings: np.ndarray, separator: np.ndarray, **attrs: Any) -> list[np.ndarray]:
+        if strings.ndim != 1 or separator.ndim:
+            raise ValueError("it takes a vector of strings and one separator")
         tokens = list(map(make(separator.item(), **attrs), items(strings)))
         counts = list(map(len, tokens))
         shape = np.array([len(counts), max(counts, default=0)], np.int64)
@@ -53,7 +55,7 @@ def _split_op(name: str, parameters: str, make: Callable[..., Callable[[bytes], 
     signature = (
         f"{name}(input: string, {parameters}) -> indices: int64, values: string, shape: int64"
     )
-    return Op(signature, kernel=kernel, shape=_token_dims, gradient=no_gradient)
+    return Op(signature, kernel=kernel, shape=_token_dims, gradient=no_gradient, self_checking=True)
 
 
 def _at_separator(separator: bytes, maxsplit: int) -> Callable[[bytes], list[bytes]]:
