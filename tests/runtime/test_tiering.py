@@ -8,6 +8,7 @@ import pytest
 
 import tensorbrook as tf
 from tensorbrook._src.compiler.llvm import target
+from tensorbrook._src.core import settings
 from tensorbrook._src.runtime import eager_kernels, segment
 
 
@@ -172,6 +173,30 @@ def test_hot_eager_convolutions_use_generated_kernels():
     [runner] = eager_kernels._runners.values()
     assert runner.specialized([image.storage, filters.storage]) is not None
     np.testing.assert_array_equal(results[0], results[2])
+
+
+@pytest.mark.parametrize("traced", [False, True])
+def test_op_determinism_keeps_every_bit_from_call_to_call(monkeypatch, traced):
+    monkeypatch.setattr(settings, "op_determinism", True)
+    x, w = tf.random.normal([2048, 300]), tf.Variable(tf.random.normal([300, 200]) / 17)
+
+    def step():
+        with tf.GradientTape() as tape:
+            y = tf.tanh(x @ w)
+        return y, tape.gradient(y, w)
+
+    step = tf.function(step) if traced else step
+    assert len({b"".join(each.numpy().tobytes() for each in step()) for _ in range(40)}) == 1
+
+
+def test_op_determinism_compiles_only_the_first_shapes(monkeypatch):
+    monkeypatch.setattr(settings, "op_determinism", True)
+    monkeypatch.setattr(segment, "_DETERMINISTIC_SHAPES", 2)
+    function = tf.function(tf.exp, input_signature=[tf.TensorSpec([None])])
+    inputs = [tf.ones([size]) for size in (3, 4, 1 << 20)]
+    for x in inputs * 30:
+        function(x)
+    assert [is_native(function, x) for x in inputs] == [True, True, False]
 
 
 def test_long_graphs_need_no_recursion():

@@ -7,7 +7,7 @@ from typing import Any
 
 from tensorbrook._src.autodiff.backward import Gradient, backward
 from tensorbrook._src.autodiff.trace import Entry, Trace
-from tensorbrook._src.core import nest
+from tensorbrook._src.core import nest, settings
 from tensorbrook._src.core.dtypes import INDICES, DType, resource
 from tensorbrook._src.core.graph import Graph, SymbolicTensor
 from tensorbrook._src.core.indexed_slices import IndexedSlices
@@ -31,6 +31,8 @@ def gradients(
     trace: Trace, targets: Sequence[Tensor], seeds: Sequence[Any], sources: Sequence[Tensor]
 ) -> list[Gradient | None] | None:
     """What `backward` would give, or None if it has to be run after all."""
+    if settings.op_determinism:
+        return None
     try:
         outline = _Outline(trace, targets, seeds, sources)
         known = _passes.get(outline.key)

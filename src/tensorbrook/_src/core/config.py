@@ -33,7 +33,7 @@ _optimizer_options: dict[str, Any] = {
 
 
 def enable_op_determinism() -> None:
-    """Ask for the same results on every run, which ops here give in any case once seeded."""
+    """Give equal bits for equal inputs: nothing switches to compiled code on turning hot."""
     settings.op_determinism = True
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorbrook._src.core import errors, mode, shapes
+from tensorbrook._src.core import errors, mode, settings, shapes
 from tensorbrook._src.core.dtypes import HALVES, OF_STORAGE, DType
 from tensorbrook._src.core.mode import EAGER, kernel_context
 from tensorbrook._src.core.signature import Signature
@@ -149,6 +149,7 @@ class Op:
                 and max(arrays[0].size, arrays[-1].size) >= least
                 and (self._native_if is None or self._native_if(*arrays))
                 and Op.accelerator
+                and not settings.op_determinism
             ):
                 return Op.accelerator(self, inputs, attrs)
             if not self.self_checking:

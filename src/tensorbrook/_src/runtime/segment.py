@@ -11,7 +11,7 @@ from typing import Any
 
 from tensorbrook._src.compiler import rewriting
 from tensorbrook._src.compiler.lowering import Invalid
-from tensorbrook._src.core import dtypes, ir, locks, mode
+from tensorbrook._src.core import dtypes, ir, locks, mode, settings
 from tensorbrook._src.core.graph import Operation, SymbolicTensor
 from tensorbrook._src.core.storage import Flat, VariableStorage
 from tensorbrook._src.runtime import varying
@@ -24,6 +24,8 @@ _HOT_WORK, _HOT_WORK_PER_OP = 5_000_000, 300_000
 _WORK_PER_WINDOWED_OP, _MANY_SHAPES = 30_000_000, 32
 # Each variant may pack its own copy of the constants, so large ones leave room for fewer.
 _MOST_VARIANTS, _FEWEST_VARIANTS, _BYTES_FOR_CONSTANTS = 128, 32, 1 << 28
+# With op determinism, so many shapes are compiled at first sight, and the rest never are.
+_DETERMINISTIC_SHAPES = 16
 _VARYING_SHAPES, _MOST_COUNTED_SHAPES = 3, 1024
 _FIRST_CAPACITY, _CAPACITY_GROWTH = 64, 8
 _compiling = locks.delaying_forks()
@@ -146,7 +148,12 @@ class Segment:
             return self._interpret(arguments, Meter())
         key = self._key(arguments)
         variant = self._compiled.get(key)
-        if variant is None:
+        if variant is None and settings.op_determinism and not self.place:
+            variant = Variant()
+            has_room = self._promotions < (self.most_variants if at_once else _DETERMINISTIC_SHAPES)
+            if not (has_room and self._promote(variant, arguments)):
+                return self._interpret(arguments, Meter())
+        elif variant is None:
             if len(self._cold) >= _MOST_COUNTED_SHAPES:
                 self._cold.clear()
             if not (at_once or self._cold or self._compiled or self.roomy):
