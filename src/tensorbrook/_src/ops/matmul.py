@@ -28,7 +28,7 @@ from tensorbrook._src.ops.blas import array_product
 from tensorbrook._src.ops.composites import overridable
 from tensorbrook._src.ops.elementwise import unbroadcast
 
-_LONG_SIDE = 512
+_LONG_SIDE, _FEWEST_NATIVE_MULTIPLICATIONS = 512, 1 << 16
 
 
 def _product_dims(a: Dims, b: Dims, flip_a: bool, flip_b: bool) -> Dims:
@@ -52,8 +52,9 @@ def _beats_blas(a: np.ndarray, b: np.ndarray) -> bool:
     """BLAS repays its packing only if every side is long. It also reads a view without a copy."""
     if OF_STORAGE[a.dtype] in dtypes.HALVES:
         return True
-    thin = min(a.shape[-2:] + b.shape[-2:]) < _LONG_SIDE
-    return thin and a.dtype.kind == "f" and a.flags.c_contiguous and b.flags.c_contiguous
+    side = min(a.shape[-2:] + b.shape[-2:])
+    suits = side < _LONG_SIDE and side * max(a.size, b.size) >= _FEWEST_NATIVE_MULTIPLICATIONS
+    return suits and a.dtype.kind == "f" and a.flags.c_contiguous and b.flags.c_contiguous
 
 
 def _matmul_kernel(
